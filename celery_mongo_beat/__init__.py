@@ -1,0 +1,1 @@
+"""A Celery Beat scheduler that keeps its schedules in MongoDB."""
