@@ -1,0 +1,1 @@
+"""End-to-end set-up: pytest-celery's nodes, backed by local processes."""
