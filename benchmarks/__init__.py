@@ -1,0 +1,1 @@
+"""Measurements of this scheduler beside others. Not shipped."""
