@@ -1,0 +1,79 @@
+"""Users' values as text, in Celery's own JSON, so that any key and Celery's extra types survive."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from kombu.utils.json import JSONEncoder, object_hook
+
+from celery_mongo_beat.errors import show
+
+DEEPEST = 50
+LARGEST = 1_000_000
+
+_encoder = JSONEncoder(separators=(",", ":"))
+_decoder = json.JSONDecoder(object_hook=object_hook)
+
+
+def encode(value: object) -> str:
+    text: str = _encoder.encode(value)
+    return text
+
+
+def decode(text: str) -> Any:
+    return _decoder.decode(text)
+
+
+def same(one: str, other: str) -> bool:
+    """Whether two texts hold the same value, in whatever order their keys stand."""
+    return one == other or _sorted(one) == _sorted(other)
+
+
+def _sorted(text: str) -> str:
+    return json.dumps(json.loads(text), sort_keys=True)
+
+
+def check_storable(value: object) -> None:
+    """Raise ValueError unless `value` is within the limits and reads back from text."""
+    # Counting as we go stops a structure that repeats itself before it is spelt out.
+    level, seen, plain = [value], 0, True
+    for _ in range(DEEPEST):
+        below: list[object] = []
+        for item in level:
+            if isinstance(item, str):
+                seen += len(item)
+            elif isinstance(item, dict):
+                plain = plain and "__type__" not in item
+                below += (*item, *item.values())
+            elif isinstance(item, list | tuple):
+                below += item
+            elif not (item is None or isinstance(item, int | float)):
+                plain = False
+            if seen + len(below) > LARGEST:
+                raise ValueError(f"is too large; the limit is {LARGEST:,} characters and items")
+        if not below:
+            break
+        level, seen = below, seen + len(below)
+    else:
+        raise ValueError(f"is nested too deeply; the limit is {DEEPEST} levels")
+    try:
+        text = encode(value)
+        if not plain:
+            decode(text)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"cannot be stored as Celery's JSON: {error.args[0]}") from None
+
+
+def read_args(value: object) -> list[Any]:
+    if not isinstance(value, list | tuple):
+        raise ValueError(f"expected a list, such as [42], got {show(value)}")
+    check_storable(value)
+    return list(value)
+
+
+def read_kwargs(value: object) -> dict[str, Any]:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise ValueError(f"expected names with values, such as {{'id': 42}}, got {show(value)}")
+    kwargs = dict(value)
+    check_storable(kwargs)
+    return kwargs
