@@ -2,11 +2,11 @@
 
 import json
 import re
-from bisect import bisect_right
 from calendar import monthrange
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
-from functools import lru_cache
+from functools import cached_property, lru_cache, reduce
+from operator import or_
 
 from celery_mongo_beat.errors import invalid, show
 from celery_mongo_beat.model import days
@@ -21,6 +21,7 @@ from celery_mongo_beat.model.when.cron_fields import YEAR
 from celery_mongo_beat.model.when.cron_words import cron_in_words
 
 _LEAP_YEAR = 2028
+_WHOLE_DAY = (1 << DAY_SECONDS) - 1
 
 
 def _read_date(value: object) -> str:
@@ -96,10 +97,13 @@ class Calendar:
         tz = zone_of(self.timezone) if self.timezone else trigger_tz
         local = wall_clock(instant, tz)
         elapsed = days.since_midnight(local)
-        edges = self._edges_on(local.date())
-        index = bisect_right(edges, elapsed.seconds)
-        end = instant + (edges[index] if index < len(edges) else DAY_SECONDS) * SECOND - elapsed
-        return index % 2 == 1, change_between(instant, end, tz) or end
+        rest = self._mask_on(local.date()) >> elapsed.seconds
+        excluded = bool(rest & 1)
+        changes = ~rest if excluded else rest
+        # The lowest set bit is the first second that differs from this one.
+        length = (changes & -changes).bit_length() - 1 if changes else DAY_SECONDS - elapsed.seconds
+        end = instant.replace(microsecond=0) + length * SECOND
+        return excluded, change_between(instant, end, tz) or end
 
     def describe(self) -> str:
         clauses = [
@@ -114,11 +118,26 @@ class Calendar:
         words = "; ".join(form.format(listed(items)) for form, items in clauses if items)
         return f"Excludes {words}" + (f" ({self.timezone})" if self.timezone else "")
 
-    def _edges_on(self, day: date) -> list[int]:
-        """The seconds from midnight at which exclusion starts, ends, starts again and so on."""
+    def _mask_on(self, day: date) -> int:
+        """Bit n is set if the second that starts n seconds after midnight is excluded."""
         if self._excludes_whole(day):
-            return [0, DAY_SECONDS]
-        return _edges(self.between, tuple(x for x in self._expressions if x.falls_on(day)))
+            return _WHOLE_DAY
+        masks = (mask for expression, mask in self._cron_masks if expression.falls_on(day))
+        return reduce(or_, masks, self._between_mask)
+
+    @cached_property
+    def _cron_masks(self) -> list[tuple[CronExpression, int]]:
+        """Five fields name whole minutes, so each of their bits is widened to 60."""
+        return [
+            (each, each.seconds_mask * (1 if each.dialect == "quartz" else (1 << 60) - 1))
+            for each in self._expressions
+        ]
+
+    @cached_property
+    def _between_mask(self) -> int:
+        ranges = map(days.range_seconds, self.between)
+        two_days = reduce(or_, ((1 << closes) - (1 << opens) for opens, closes in ranges), 0)
+        return (two_days | two_days >> DAY_SECONDS) & _WHOLE_DAY
 
     def _excludes_whole(self, day: date) -> bool:
         written = day.isoformat()
@@ -134,26 +153,7 @@ class Calendar:
     def excludes_everything(self) -> bool:
         # Every date falls on every weekday within 28 years. These are past any that a cron names.
         sample = (date(YEAR.most + 2, 1, 1) + index * DAY for index in range(28 * 366))
-        return all(self._edges_on(day) == [0, DAY_SECONDS] for day in sample)
-
-
-@lru_cache(maxsize=128)
-def _edges(between: tuple[str, ...], expressions: tuple[CronExpression, ...]) -> list[int]:
-    ranges = []
-    for opens, closes in map(days.range_seconds, between):
-        ranges.append((opens, min(closes, DAY_SECONDS)))
-        if closes > DAY_SECONDS:
-            ranges.append((0, closes - DAY_SECONDS))
-    for each in expressions:
-        length = 1 if each.dialect == "quartz" else 60
-        ranges += [(start, start + length) for start in each.times_of_day()]
-    edges: list[int] = []
-    for opens, closes in sorted(ranges):
-        if edges and opens <= edges[-1]:
-            edges[-1] = max(edges[-1], closes)
-        else:
-            edges += (opens, closes)
-    return edges
+        return all(self._mask_on(day) == _WHOLE_DAY for day in sample)
 
 
 def build_calendar(keys: Keys) -> Calendar:

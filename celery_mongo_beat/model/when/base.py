@@ -78,6 +78,8 @@ def one_or_several(item: Kind, most: int) -> Kind:
     many = one_or_more(item, most)
 
     def read(value: object) -> str | list[str]:
+        if isinstance(value, str):
+            return str(item.read(value))
         if not (items := tuple(dict.fromkeys(many.read(value)))):
             raise ValueError("expected at least one value, got an empty list")
         return unwrapped(items)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
+from functools import reduce
+from operator import or_
 
 from celery_mongo_beat.model.keys import Keys, Kind, choice, text
 from celery_mongo_beat.model.when.base import When, one_or_several, read_key, unwrapped, wrapped
-from celery_mongo_beat.model.when.cron_expression import CronExpression, times_of_day
+from celery_mongo_beat.model.when.cron_expression import CronExpression
 from celery_mongo_beat.model.when.cron_words import cron_in_words
 from celery_mongo_beat.model.when.wall_clock import count_by_day, first_instant
 
@@ -48,10 +50,11 @@ class Cron(When):
         return {"cron": unwrapped(self.expressions), **dialect}
 
     def estimate(self, start: datetime, end: datetime, anchor: datetime) -> int:
-        def times_on(day: date) -> list[int]:
-            return times_of_day(tuple(each for each in self._parsed if each.falls_on(day)))
+        def count_before(day: date, second: int) -> int:
+            masks = (each.seconds_mask for each in self._parsed if each.falls_on(day))
+            return (reduce(or_, masks, 0) & ((1 << second) - 1)).bit_count()
 
-        return count_by_day(times_on, start, end, self.tz)
+        return count_by_day(count_before, start, end, self.tz)
 
     def _first_from(self, start: datetime, anchor: datetime) -> datetime | None:
         slots = [

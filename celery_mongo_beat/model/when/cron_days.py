@@ -55,6 +55,8 @@ def days_of_month(written: str, dialect: str) -> tuple[set[int], list[MovableDay
 
 def weekdays(written: str, dialect: str) -> set[int | tuple[int, int]]:
     """As cronsim holds them: Sunday is 0, and a pair is a weekday and its place in the month."""
+    if written == "*":
+        return set(range(7))
     field = WEEKDAY[dialect]
     if dialect == "quartz" and "," in written and ("L" in written or written.count("#") > 1):
         raise ValueError("Quartz takes only one weekday with L or #; give a list of expressions")

@@ -2,14 +2,12 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
-from datetime import date, datetime
-from functools import lru_cache
+from datetime import date, datetime, timedelta
+from functools import cached_property
 
 from cronsim import CronSim
 
 from celery_mongo_beat.errors import show, suggestion
-from celery_mongo_beat.model.values import SECOND as ONE_SECOND
 from celery_mongo_beat.model.when import cron_days
 from celery_mongo_beat.model.when.cron_fields import HOUR, MINUTE, MONTH, SECOND, YEAR
 
@@ -62,7 +60,7 @@ class CronExpression(CronSim):
         weekday: str,
         year: str = "*",
     ) -> None:
-        day, weekday = ("*" if part == "?" else part for part in (day, weekday))
+        day, weekday = "*" if day == "?" else day, "*" if weekday == "?" else weekday
         self.seconds = SECOND.expand(second, self.dialect)
         self.minutes = MINUTE.expand(minute, self.dialect)
         self.hours = HOUR.expand(hour, self.dialect)
@@ -78,6 +76,15 @@ class CronExpression(CronSim):
             return True
         return bool(self.movable_days) and any(each.falls_on(d) for each in self.movable_days)
 
+    def advance_hour(self) -> bool:
+        """Jumps to the hour. cronsim steps through each, which was half the cost of a search."""
+        now = self.dt
+        if now.hour in self.hours:
+            return False
+        hour = min([each for each in self.hours if each > now.hour], default=24)
+        self.dt = datetime(now.year, now.month, now.day) + timedelta(hours=hour)
+        return True
+
     def falls_on(self, day: date) -> bool:
         in_years = self.years is None or day.year in self.years
         return in_years and day.month in self.months and self.match_day(day)
@@ -86,7 +93,7 @@ class CronExpression(CronSim):
         # cronsim keeps its position in the object, and threads share this one.
         search = object.__new__(CronExpression)
         vars(search).update(vars(self), tick_direction=1)
-        search.dt = local.replace(microsecond=0) + ONE_SECOND if local.microsecond else local
+        search.dt = local + timedelta(microseconds=-local.microsecond % 1_000_000)
         while True:
             try:
                 search.advance()
@@ -98,15 +105,13 @@ class CronExpression(CronSim):
                 return None
             search.dt = datetime(self.years[bisect_left(self.years, search.dt.year)], 1, 1)
 
-    def times_of_day(self) -> Iterable[int]:
-        minutes = [3600 * hour + 60 * minute for hour in self.hours for minute in self.minutes]
-        return [minute + second for minute in minutes for second in self.seconds]
-
-
-@lru_cache(maxsize=16)
-def times_of_day(expressions: tuple[CronExpression, ...]) -> list[int]:
-    """The seconds from midnight at which any of `expressions` fires, in order."""
-    return sorted({second for each in expressions for second in each.times_of_day()})
+    @cached_property
+    def seconds_mask(self) -> int:
+        """Bit n is set if the expression matches n seconds after midnight."""
+        # Multiplying lays a copy of the finer pattern at each bit of the coarser.
+        minute = sum(1 << second for second in self.seconds)
+        hour = minute * sum(1 << 60 * each for each in self.minutes)
+        return hour * sum(1 << 3600 * each for each in self.hours)
 
 
 def _fields_of(written: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from celery_mongo_beat.errors import show
 from celery_mongo_beat.model.days import DAY_NAMES, MONTH_NAMES, numbered
@@ -30,9 +31,15 @@ class Field:
             )
         return number
 
+    @cached_property
+    def _everything(self) -> set[int]:
+        return set(range(self.least, self.most + 1))
+
     def expand(self, written: str, dialect: str) -> set[int]:
         if written == "*":
-            return set(range(self.least, self.most + 1))
+            return self._everything
+        if written.isdigit():
+            return {self.number(written)}
         return {number for term in written.split(",") for number in self.term(term, dialect)}
 
     def term(self, term: str, dialect: str) -> list[int]:

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from celery_mongo_beat.model.days import DAY_SECONDS, since_midnight
 from celery_mongo_beat.model.values import LAST_YEAR, SECOND
@@ -42,22 +42,24 @@ class Recurrence:
         local = max(local, self._start)
         for day, times, index in self._days_from(local, _YEARS_SEARCHED):
             found = datetime.combine(day, time()) + times[index] * SECOND
-            return found if found <= self._last else None
+            if self._rule.count and found > _last_counted(self, found.year):
+                break
+            return found
         return None
 
-    def times_on(self, day: date) -> Sequence[int]:
-        """The day's times in seconds from midnight, whatever the start and COUNT."""
+    def count_before(self, day: date, second: int) -> int:
+        """How many of the day's times come before `second`, whatever the start and COUNT."""
         days = _days_of_year(self._day_rule, day.year)
         index = bisect_left(days, day)
-        return self._times(day) if days[index : index + 1] == [day] else ()
+        return bisect_left(self._times(day), second) if days[index : index + 1] == [day] else 0
 
-    @cached_property
-    def _last(self) -> datetime:
-        if (left := self._rule.count) is not None:
-            for day, times, index in self._days_from(self._start, _YEARS_COUNTED):
-                if index + left <= len(times):
-                    return datetime.combine(day, time()) + times[index + left - 1] * SECOND
-                left -= len(times) - index
+    def last_counted(self, year: int) -> datetime:
+        """Where COUNT runs out, if it does by the end of `year`."""
+        left, years = self._rule.count or 0, min(year - self._start.year, _YEARS_COUNTED)
+        for day, times, index in self._days_from(self._start, years):
+            if index + left <= len(times):
+                return datetime.combine(day, time()) + times[index + left - 1] * SECOND
+            left -= len(times) - index
         return datetime.max
 
     def _days_from(self, local: datetime, years: int) -> Iterator[tuple[date, Sequence[int], int]]:
@@ -112,6 +114,7 @@ class Recurrence:
         return chosen
 
 
+_last_counted = lru_cache(maxsize=4096)(Recurrence.last_counted)
 _chosen_in_period = lru_cache(maxsize=256)(Recurrence.choose_in_period)
 
 
@@ -167,7 +170,7 @@ def _combinations(
     return [3600 * h + 60 * m + s for h in hours for m in minutes for s in seconds]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=512)
 def _times_within_day(rule: Rule, phase: int) -> Sequence[int]:
     """The times of an hourly or faster rule, on a day whose first period is number `phase`."""
     unit = _PERIOD_SECONDS[rule.freq]

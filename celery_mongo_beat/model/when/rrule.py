@@ -49,7 +49,7 @@ class RRule(When):
         return f"{self._in_words()} ({self._rule_tz})"
 
     def estimate(self, start: datetime, end: datetime, anchor: datetime) -> int:
-        return count_by_day(self._recurrence(anchor).times_on, start, end, self._rule_tz)
+        return count_by_day(self._recurrence(anchor).count_before, start, end, self._rule_tz)
 
     def _first_from(self, start: datetime, anchor: datetime) -> datetime | None:
         recurrence = self._recurrence(anchor)

@@ -1,12 +1,11 @@
 """From a pattern of wall-clock times to instants: the daylight-saving rule, applied to a search."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from math import ceil
 
 from celery_mongo_beat.model.clock_changes import change_between, offset_at
-from celery_mongo_beat.model.days import since_midnight
+from celery_mongo_beat.model.days import DAY_SECONDS, since_midnight
 from celery_mongo_beat.model.values import DAY, SECOND, wall_clock
 
 # The first naive time of a pattern at or after a naive time.
@@ -14,6 +13,7 @@ Search = Callable[[datetime], datetime | None]
 
 _NEAR = 3 * DAY  # Longer than any jump of the clocks, shorter than the time between two.
 _MOST_DAYS_COUNTED = 800
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 
 
 def first_instant(
@@ -29,26 +29,29 @@ def first_instant(
     while True:
         # Search as if the offset never changed, and start again from the change if it does.
         offset = offset_at(start, tz)
-        change = None if real_time else change_between(start - DAY, start, tz)
-        if change:
-            slot = _just_after(change, search, start, tz)
-        else:
+        if real_time or offset_at(start - DAY, tz) == offset:
             slot = _at_offset(search, start, offset)
+        else:
+            slot = _just_after_change(search, start, tz)
         horizon = min(slot, start + _NEAR) if slot else start + _NEAR
-        if change := change_between(start, horizon, tz):
-            start = change
+        if offset_at(horizon, tz) != offset:
+            start = change_between(start, horizon, tz) or horizon
         elif slot is None or slot == horizon:
             return slot
         else:
             start = slot - 2 * DAY
+            if offset_at(start, tz) == offset == offset_at(slot, tz):
+                return slot
 
 
 def _at_offset(search: Search, start: datetime, offset: timedelta) -> datetime | None:
-    local = search((start + offset).replace(tzinfo=None))
-    return local and (local - offset).replace(tzinfo=UTC)
+    # Adding to an epoch converts between naive and aware several times faster than `replace`.
+    local = search(_NAIVE_EPOCH + (start - _EPOCH + offset))
+    return local and _EPOCH + (local - _NAIVE_EPOCH - offset)
 
 
-def _just_after(change: datetime, search: Search, start: datetime, tz: tzinfo) -> datetime | None:
+def _just_after_change(search: Search, start: datetime, tz: tzinfo) -> datetime | None:
+    change = change_between(start - DAY, start, tz) or start
     old, new = offset_at(change - SECOND, tz), offset_at(change, tz)
     settled = change + abs(new - old)
     if new < old:  # The repeated times had their turn before the change.
@@ -62,15 +65,17 @@ def _just_after(change: datetime, search: Search, start: datetime, tz: tzinfo) -
 
 
 def count_by_day(
-    times_on: Callable[[date], Sequence[int]], start: datetime, end: datetime, tz: tzinfo
+    count_before: Callable[[date, int], int], start: datetime, end: datetime, tz: tzinfo
 ) -> int:
-    """About how many times lie in [start, end), given each day's sorted seconds from midnight."""
+    """About how many times lie in [start, end), given how many a day has before some second."""
 
     def earlier_that_day(local: datetime) -> int:
-        return bisect_left(times_on(local.date()), since_midnight(local).total_seconds())
+        return count_before(local.date(), ceil(since_midnight(local) / SECOND))
 
     first, last = wall_clock(start, tz), wall_clock(end, tz)
-    whole_days = sum_over_days(lambda day: len(times_on(day)), first.date(), last.date())
+    whole_days = sum_over_days(
+        lambda day: count_before(day, DAY_SECONDS), first.date(), last.date()
+    )
     return max(0, whole_days - earlier_that_day(first) + earlier_that_day(last))
 
 

@@ -13,6 +13,7 @@ from celery_mongo_beat.model.when.interval import Interval, steps_to_reach
 from celery_mongo_beat.model.when.wall_clock import sum_over_days
 
 _WHOLE_DAY = "00:00-24:00"
+_LONGEST_WINDOW = timedelta(hours=27)  # A day on which the clocks go back.
 
 
 @dataclass(frozen=True, init=False)
@@ -78,11 +79,16 @@ class Window(When):
             closes = opens
         elif self.between.endswith("24:00"):  # That instant is the next day's.
             closes -= MILLISECOND
+        elif (
+            self._seconds[1] >= days.DAY_SECONDS
+        ):  # A close that is moved on may pass the next opening.
+            reopens = resolve_local(midnight + DAY + self._seconds[0] * SECOND, self.tz)
+            closes = min(closes, reopens - MILLISECOND)
         return opens, max(opens, closes) + MILLISECOND
 
     def _first_from(self, start: datetime, anchor: datetime) -> datetime:
         step = self.interval.mean_length
-        day = wall_clock(start, self.tz).date() - DAY
+        day = wall_clock(start - _LONGEST_WINDOW, self.tz).date()
         while True:
             if day.weekday() in self._weekday_numbers:
                 opens, stop = self._window_on(day)
