@@ -70,7 +70,7 @@ def show(value: object) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` with control characters escaped, so that it cannot forge a line or drive a terminal."""
+    """`text` with control characters escaped: it cannot forge a line or drive a terminal."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

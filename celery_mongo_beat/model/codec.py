@@ -11,8 +11,17 @@ from celery_mongo_beat.errors import show
 DEEPEST = 50
 LARGEST = 1_000_000
 
+
+def _known_or_plain(value: dict[str, Any]) -> Any:
+    try:
+        return object_hook(value)
+    except (ValueError, TypeError):
+        return value
+
+
 _encoder = JSONEncoder(separators=(",", ":"))
 _decoder = json.JSONDecoder(object_hook=object_hook)
+_lenient_decoder = json.JSONDecoder(object_hook=_known_or_plain)
 
 
 def encode(value: object) -> str:
@@ -20,8 +29,9 @@ def encode(value: object) -> str:
     return text
 
 
-def decode(text: str) -> Any:
-    return _decoder.decode(text)
+def decode(text: str, *, keep_unknown: bool = False) -> Any:
+    """`keep_unknown` is for processes that lack the types which an app registers with kombu."""
+    return (_lenient_decoder if keep_unknown else _decoder).decode(text)
 
 
 def same(one: str, other: str) -> bool:
@@ -34,7 +44,7 @@ def _sorted(text: str) -> str:
 
 
 def check_storable(value: object) -> None:
-    """Raise ValueError unless `value` is within the limits and reads back from text."""
+    """Raise ValueError unless `value` is within the limits and can be written as text."""
     # Counting as we go stops a structure that repeats itself before it is spelt out.
     level, seen, plain = [value], 0, True
     for _ in range(DEEPEST):
@@ -43,7 +53,7 @@ def check_storable(value: object) -> None:
             if isinstance(item, str):
                 seen += len(item)
             elif isinstance(item, dict):
-                plain = plain and "__type__" not in item
+                plain = plain and all(type(key) is str for key in item)
                 below += (*item, *item.values())
             elif isinstance(item, list | tuple):
                 below += item
@@ -57,9 +67,8 @@ def check_storable(value: object) -> None:
     else:
         raise ValueError(f"is nested too deeply; the limit is {DEEPEST} levels")
     try:
-        text = encode(value)
         if not plain:
-            decode(text)
+            encode(value)
     except (TypeError, ValueError, AttributeError) as error:
         raise ValueError(f"cannot be stored as Celery's JSON: {error.args[0]}") from None
 

@@ -40,7 +40,8 @@ class Definition(NamedTuple):
     def keys(self) -> Keys:
         """The canonical keys, in the order that reads best. `define` takes them back."""
         keys = {"task": self.task, "group": self.group, "description": self.description}
-        keys |= codec.decode(self.payload) | codec.decode(self.rules)
+        for text in (self.payload, self.rules):
+            keys |= codec.decode(text, keep_unknown=True)
         return {name: keys[name] for name in SCHEDULE_KEYS if keys.get(name) is not None}
 
     def same_as(self, other: "Definition") -> bool:

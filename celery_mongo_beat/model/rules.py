@@ -90,7 +90,7 @@ class Rules:
 @lru_cache(maxsize=4096)
 def read_rules(text: str, calendars: str | None = None) -> Rules:
     """Parse stored rules. `calendars` is the JSON of those that they name, where already known."""
-    keys = _RULE_KEYS.read(codec.decode(text))
+    keys = _RULE_KEYS.read(codec.decode(text, keep_unknown=True))
     known = {
         name: build_calendar(CALENDAR_KEYS.read(calendar))
         for name, calendar in codec.decode(calendars or "{}").items()
@@ -124,7 +124,7 @@ def read_rules(text: str, calendars: str | None = None) -> Rules:
 def _trigger(name: str, keys: Keys, calendars: dict[str, Calendar]) -> Trigger | None:
     zone = keys["timezone"]
     start_at = moment(keys["start_at"], zone) if "start_at" in keys else None
-    end_at = _end(keys["end_at"], zone) if "end_at" in keys else None
+    end_at = end_of(keys["end_at"], zone) if "end_at" in keys else None
     if start_at and end_at and end_at < start_at:
         raise invalid(f"{keys['end_at']} is before start_at, {keys['start_at']}", "end_at")
     when = build_when(keys, zone)
@@ -148,7 +148,7 @@ def _trigger(name: str, keys: Keys, calendars: dict[str, Calendar]) -> Trigger |
     )
 
 
-def _end(canon: str, zone: str) -> datetime:
+def end_of(canon: str, zone: str) -> datetime:
     """An end given as a date includes that day."""
     if "T" in canon:
         return moment(canon, zone)

@@ -89,6 +89,7 @@ class Ending(NamedTuple):
     priority: int | None
     saved_state: str | None
     check_at: Any  # as it was read: a later write by a worker changes it
+    worker_died: bool = False
 
     @property
     def succeeded(self) -> bool:
@@ -96,4 +97,9 @@ class Ending(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.record.state in FAILED_STATES
+        return self.record.state in FAILED_STATES and not self.may_yet_start
+
+    @property
+    def may_yet_start(self) -> bool:
+        """Given up on while it waited in a queue, which says nothing about the task."""
+        return self.record.state == "lost" and not self.worker_died

@@ -13,8 +13,10 @@ from celery_mongo_beat.model.values import MILLISECOND
 STATES = ("active", "paused", "blocked", "finished", "error")
 
 API = "api"
+IMPORT = "import"  # edited like one from the API, until a declaration takes the name over
 BEAT_SCHEDULE = "beat_schedule"
 FILE = "file:"  # followed by the path
+UNDECLARED = (API, IMPORT)
 
 
 class Cursor(NamedTuple):

@@ -52,6 +52,19 @@ class Every(When):
         first = self._first_from(start, anchor)
         return steps_to_reach(end - first, self._step.mean_length)
 
+    def anchor_before(self, anchor: datetime, moment: datetime) -> datetime:
+        """An anchor no later than `moment` that gives the same slots from `anchor` on."""
+        steps = steps_to_reach(anchor - moment, self._step.mean_length) + 1
+        if step := self._step.fixed:
+            return anchor - steps * step
+        origin = wall_clock(anchor, self.tz)
+        # A shorter month or a clock change would move the day or the time for good.
+        while True:
+            earlier = resolve_local(self._step.added_to(origin, -steps), self.tz)
+            if self._step.added_to(wall_clock(earlier, self.tz), steps) == origin:
+                return earlier
+            steps += 1
+
     @property
     def _unit(self) -> timedelta:
         return next((unit for unit in _ROUNDING if unit <= self.interval.mean_length), MILLISECOND)

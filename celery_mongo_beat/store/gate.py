@@ -1,0 +1,141 @@
+"""A worker's writes to run records. Each is one round trip, and timed by the server's clock."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeVar
+
+from celery_mongo_beat.model.envelope import Envelope
+from celery_mongo_beat.model.run import HOLD_IN_LOCK_TTLS, OPEN_STATES
+from celery_mongo_beat.model.stored import Outcomes
+from celery_mongo_beat.store.connection import FORMAT, Document, Part, id_prefix, retried
+from celery_mongo_beat.store.documents import OUTCOME_FIELDS, outcomes_of
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 3
+
+
+class Entry(NamedTuple):
+    admitted: bool
+    was_given_up: bool  # beat had recorded it as lost, and ended its hold
+
+
+class Gate(Part):
+    """Its writes are tried once: a task must not wait out an outage."""
+
+    name = "runs"
+
+    @property
+    def hold(self) -> timedelta:
+        return self.settings.lock_ttl * HOLD_IN_LOCK_TTLS
+
+    def enter(self, envelope: Envelope, worker: str, retries: int, ago: timedelta) -> Entry:
+        """Record the start, unless another send of this run has started first."""
+        changes = {
+            **_literals(token=envelope.token, state="running", worker=worker, retries=retries),
+            "started_at": {"$ifNull": ["$started_at", _from_now(-ago)]},
+            "check_at": _from_now(self.hold),
+        }
+        stale = ("ended_at", "expire_at", "worker_died")
+        before = self._change(envelope, _ours(envelope), changes, stale)
+        admitted = before.get("token") in (None, envelope.token)
+        return Entry(admitted, before.get("state") == "lost")
+
+    def leave(self, envelope: Envelope, retries: int, ago: timedelta, **outcome: Any) -> None:
+        """Record the end of a run that `enter` admitted."""
+        changes = {**_literals(**outcome), "ended_at": _from_now(-ago), "check_at": "$$NOW"}
+        stale = ("expire_at", *({"error", "worker_died"} - outcome.keys()))
+        self._change(envelope, _same_try(envelope, retries), changes, stale)
+
+    def await_retry(self, envelope: Envelope, retries: int, wait: timedelta, error: str) -> None:
+        changes = {
+            **_literals(state="retrying", error=error),
+            "check_at": _from_now(wait + self.settings.start_timeout),
+        }
+        self._change(envelope, _same_try(envelope, retries), changes, ("expire_at",))
+
+    def discard(self, envelope: Envelope, retries: int, **outcome: Any) -> None:
+        """Record an end that only the worker's main process saw, unless one is known already."""
+        state = {"$ifNull": ["$state", "sent"]}
+        unended = {"$in": [state, [*OPEN_STATES, "lost"]]}
+        changes = {**_literals(**outcome), "ended_at": "$$NOW", "check_at": "$$NOW"}
+        self._change(envelope, {"$and": [_same_try(envelope, retries), unended]}, changes, ())
+
+    def renew(self, ids: Sequence[str]) -> None:
+        query = {"_id": {"$in": list(ids)}, "state": "running"}
+        update = [{"$set": {"check_at": _from_now(self.hold)}}]
+        self._once(lambda: self.collection.update_many(query, update))
+
+    def retake_hold(self, envelope: Envelope) -> bool:
+        """For a run that starts after beat gave up on it. False if another run now has the hold."""
+        schedules = self.connection.collection("schedules")
+        query = {**_schedule_of(envelope), "v": FORMAT}
+        blocked = {"$cond": [{"$in": ["$state", ["active", "finished"]]}, "blocked", "$state"]}
+        update = {"holder": envelope.id, "state": blocked, "revision": {"$add": ["$revision", 1]}}
+
+        def retake() -> bool:
+            free = query | {"holder": {"$in": [None, envelope.id]}}
+            taken = schedules.update_one(free, [{"$set": update}]).matched_count
+            return bool(taken) or schedules.find_one(query, {"_id": True}) is None
+
+        return self._once(retake)
+
+    @retried
+    def memory(self, envelope: Envelope) -> Outcomes:
+        """What earlier runs of the schedule left behind."""
+        # Settling copies from a record to the schedule, so reading in this order misses nothing.
+        query = {"app": envelope.app, "check_at": {"$exists": True}, "state": "succeeded"}
+        unsettled = self.collection.find(query | {"uid": envelope.uid}, hint="unsettled").to_list()
+        schedules = self.connection.collection("schedules")
+        known = outcomes_of(schedules.find_one(_schedule_of(envelope), OUTCOME_FIELDS) or {})
+        for record in unsettled:
+            slot: datetime = record["slot"]
+            known = known._replace(
+                last_success_slot=max(slot, known.last_success_slot or slot),
+                saved_state=record.get("saved_state", known.saved_state),
+            )
+        return known
+
+    def _change(
+        self, envelope: Envelope, condition: Document, changes: Document, stale: Sequence[str]
+    ) -> Document:
+        """Make the record if beat has not yet, change it on `condition`, and return it as it was."""
+        known = ("app", "name", "uid", "task", "queue", "trigger", "cause", "slot")
+        identity = _literals(v=FORMAT, **{name: getattr(envelope, name) for name in known})
+        kept = {"$not": {"$in": ["$$this.k", list(stale)]}}
+        rest = {
+            "$arrayToObject": {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "cond": kept}}
+        }
+        changed = {"$mergeObjects": [identity, rest, changes]}
+        update = [{"$replaceWith": {"$cond": [condition, changed, "$$ROOT"]}}]
+        before = self._once(
+            lambda: self.collection.find_one_and_update(
+                {"_id": str(envelope.id)}, update, {"token": True, "state": True}, upsert=True
+            )
+        )
+        return before or {}
+
+    def _once(self, operation: Callable[[], T]) -> T:
+        return self.connection.once(operation, _PATIENCE_SECONDS)
+
+
+def _schedule_of(envelope: Envelope) -> Document:
+    return {"_id": id_prefix(envelope.app) + envelope.name, "uid": {"$eq": envelope.uid}}
+
+
+def _ours(envelope: Envelope) -> Document:
+    token = {"$literal": envelope.token}
+    return {"$eq": [{"$ifNull": ["$token", token]}, token]}
+
+
+def _same_try(envelope: Envelope, retries: int) -> Document:
+    """A retry can start before the try that sent it has recorded its own end."""
+    return {"$and": [_ours(envelope), {"$lte": [{"$ifNull": ["$retries", 0]}, retries]}]}
+
+
+def _literals(**values: Any) -> Document:
+    return {name: {"$literal": value} for name, value in values.items()}
+
+
+def _from_now(offset: timedelta) -> Document:
+    return {"$add": ["$$NOW", offset // timedelta(milliseconds=1)]}

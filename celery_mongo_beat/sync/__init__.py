@@ -1,0 +1,1 @@
+"""From declarations, wherever they are written, to stored schedules."""

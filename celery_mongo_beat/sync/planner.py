@@ -1,0 +1,218 @@
+"""The one planner: `beat_schedule`, files, importers and the API all come through here."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from celery_mongo_beat.errors import Problem, ValidationError, problems_of, show
+from celery_mongo_beat.model.rules import read_rules
+from celery_mongo_beat.model.schedule import API, UNDECLARED, Schedule
+from celery_mongo_beat.model.stored import Damaged, Filter, StoredCalendar
+from celery_mongo_beat.routing import Defaults
+from celery_mongo_beat.store import Store
+from celery_mongo_beat.sync.chains import chain_problems
+from celery_mongo_beat.sync.declarations import Declarations, Declared
+from celery_mongo_beat.sync.editor import Editor
+from celery_mongo_beat.sync.ownership import holder, ownership
+from celery_mongo_beat.sync.plan import CalendarChange, Change, Conflict, SyncPlan
+
+
+class Planner:
+    """Reads the store and writes nothing. `plan` raises ValidationError with every fault."""
+
+    def __init__(
+        self,
+        store: Store,
+        defaults: Defaults,
+        declarations: Declarations,
+        *,
+        managed: bool = False,
+        adopt: bool = False,
+        replace: bool = True,
+        prune: bool = True,
+    ) -> None:
+        self.store = store
+        self.declarations = declarations
+        self._replace = replace
+        self._prune = prune and (managed or bool(declarations.sources))
+        self._owns = ownership(store, declarations, managed=managed, adopt=adopt)
+        self._plan = SyncPlan()
+        self._problems: list[Problem] = []
+        self._calendars = (
+            store.calendars.read() if uses_calendars(declarations) or self._prune else {}
+        )
+        self.editor = Editor(
+            store.settings,
+            defaults,
+            store.clock.now(),
+            self._plan_calendars(),
+            store.apps.read().pauses,
+            managed,
+        )
+
+    def plan(self) -> SyncPlan:
+        declared = self.declarations.schedules
+        stored = self._read_owned() if self._prune else {}
+        taken = self.store.schedules.queues_of(name for name in declared if name not in stored)
+        earlier = [name for each in declared.values() for name in each.renamed_from]
+        stored |= self.store.schedules.read([*taken, *(n for n in earlier if n not in stored)])
+        for name, each in declared.items():
+            if name in taken and name not in stored:
+                reason = (
+                    f"is held by a schedule in queue {show(taken[name])}, outside mongo_beat_queues"
+                )
+                self._plan.conflicts.append(Conflict(name, reason))
+            else:
+                self._plan_schedule(
+                    name, each, stored.pop(name, None) or self._earlier(each, stored)
+                )
+        gone = {n: each for n, each in stored.items() if self._prune and self._owns.prunes(each)}
+        self._plan_removals(gone)
+        self._plan_calendar_users(gone)
+        self._plan_calendar_removals(gone)
+        self._check_chains(gone)
+        if self._problems:
+            raise ValidationError(self._problems)
+        return self._plan
+
+    def _plan_schedule(self, name: str, declared: Declared, old: Schedule | Damaged | None) -> None:
+        if old and (reason := self._held_by_another(old, declared)):
+            self._plan.conflicts.append(Conflict(name, reason))
+            return
+        try:
+            if isinstance(old, Schedule):
+                new = self.editor.revise(old, declared).schedule
+            else:
+                new = self.editor.create(name, declared)
+        except ValueError as error:
+            self._problems += [replace(p, place=declared.place) for p in problems_of(error, name)]
+            return
+        if new == old and new.name == name:
+            self._plan.unchanged += 1
+        else:
+            self._plan.changes.append(Change(name, old, new))
+
+    def _held_by_another(self, old: Schedule | Damaged, declared: Declared) -> str | None:
+        if isinstance(old, Damaged) and old.newer:
+            return "was written by a newer version of celery-mongo-beat"
+        if not self._owns.may_change(old, declared.source):
+            adoptable = declared.source not in UNDECLARED and old.source == API
+            advice = "; remove it, or sync with --adopt" if adoptable else "; change it there"
+            return f"belongs to {holder(old.source)}{advice}"
+        return None if self._replace else "exists already; pass replace=True to overwrite it"
+
+    def _earlier(
+        self, declared: Declared, stored: dict[str, Schedule | Damaged]
+    ) -> Schedule | Damaged | None:
+        for name in declared.renamed_from:
+            old = stored.get(name)
+            usable = isinstance(old, Schedule) and self._owns.may_change(old, declared.source)
+            if usable and name not in self.declarations.schedules:
+                return stored.pop(name)
+        return None
+
+    def _read_owned(self) -> dict[str, Schedule | Damaged]:
+        schedules = self.store.schedules
+        sources = set(self._owns.sources)
+        if self._owns.managed:
+            sources |= set(schedules.sources()) - set(UNDECLARED)
+        return {each.name: each for s in sources for each in schedules.each(Filter(source=s))}
+
+    def _plan_removals(self, gone: dict[str, Schedule | Damaged]) -> None:
+        for name in [n for n, each in gone.items() if isinstance(each, Damaged) and each.newer]:
+            del gone[name]
+        for parent in self.store.schedules.parents_of(list(gone)):
+            if parent.name not in self.declarations.schedules and parent.name not in gone:
+                for child in gone.keys() & parent.rules.children:
+                    del gone[child]
+                    reason = f"is no longer declared, but {show(parent.name)} still runs it"
+                    self._plan.conflicts.append(Conflict(child, reason))
+        self._plan.changes += [Change(name, old, None) for name, old in gone.items()]
+
+    def _plan_calendars(self) -> dict[str, dict[str, object]]:
+        """Returns the calendars as they will be."""
+        result = {name: each.keys for name, each in self._calendars.items()}
+        for name, declared in self.declarations.calendars.items():
+            old = self._calendars.get(name)
+            if old and not self._owns.may_change(old, declared.source):
+                if old.keys != declared.keys:
+                    reason = f"is a calendar that belongs to {holder(old.source)}"
+                    self._plan.conflicts.append(Conflict(name, reason))
+                continue
+            kept = old is not None and old.managed and old.source == declared.source
+            new = StoredCalendar(declared.keys, declared.source, self._owns.managed or kept)
+            result[name] = declared.keys
+            if new != old:
+                self._plan.calendar_changes.append(CalendarChange(name, old, new))
+        return result
+
+    def _plan_calendar_users(self, gone: Collection[str]) -> None:
+        # Unchanged calendars too: a sync may have been interrupted after saving one.
+        planned = {change.old.name for change in self._plan.changes if change.old}
+        for calendar in self.declarations.calendars:
+            for old in self._undeclared(Filter(calendar=calendar), {*gone, *planned}):
+                planned.add(old.name)
+                try:
+                    new = self.editor.recalendar(old).schedule
+                except ValueError as error:
+                    self._problems += problems_of(error, old.name)
+                    continue
+                if new != old:
+                    self._plan.changes.append(Change(old.name, old, new))
+
+    def _plan_calendar_removals(self, gone: Collection[str]) -> None:
+        declared = self.declarations
+        for name, old in self._calendars.items():
+            if name in declared.calendars or not (self._prune and self._owns.prunes(old)):
+                continue
+            users = [n for n, each in declared.schedules.items() if name in _calendar_names(each)]
+            if users:
+                message = f"the calendar {show(name)} is no longer declared"
+                place = declared.schedules[users[0]].place
+                self._problems.append(Problem((users[0], "calendar"), message, place))
+            elif user := next(iter(self._undeclared(Filter(calendar=name), gone)), None):
+                reason = f"is a calendar that is no longer declared, but {show(user.name)} uses it"
+                self._plan.conflicts.append(Conflict(name, reason))
+            else:
+                self._plan.calendar_changes.append(CalendarChange(name, old, None))
+
+    def _check_chains(self, gone: Collection[str]) -> None:
+        declared = self.declarations.schedules
+        renamed = {c.old.name for c in self._plan.changes if c.old and c.action == "rename"}
+
+        def children_of(names: Collection[str]) -> dict[str, list[str]]:
+            others = [n for n in names if n not in declared and n not in gone and n not in renamed]
+            stored = self.store.schedules.read(others)
+            found = {
+                n: s.rules.children if isinstance(s, Schedule) else [] for n, s in stored.items()
+            }
+            return found | {name: _children(declared[name]) for name in names if name in declared}
+
+        parents = {name: found for name, each in declared.items() if (found := _children(each))}
+        for problem in chain_problems(parents, children_of, declared):
+            at = declared.get(str(problem.path[0]))
+            self._problems.append(replace(problem, place=at.place if at else ""))
+
+    def _undeclared(self, which: Filter, gone: Collection[str]) -> Iterable[Schedule]:
+        for each in self.store.schedules.each(which):
+            staying = each.name not in self.declarations.schedules and each.name not in gone
+            if staying and isinstance(each, Schedule):
+                yield each
+
+
+def uses_calendars(declarations: Declarations) -> bool:
+    return bool(declarations.calendars) or any(
+        map(_calendar_names, declarations.schedules.values())
+    )
+
+
+def refers_to_others(declarations: Declarations) -> bool:
+    return uses_calendars(declarations) or any(map(_children, declarations.schedules.values()))
+
+
+def _calendar_names(declared: Declared) -> tuple[str, ...]:
+    return read_rules(declared.definition.rules).calendar_names
+
+
+def _children(declared: Declared) -> list[str]:
+    rules = read_rules(declared.definition.rules)
+    return rules.children if rules.then else []
