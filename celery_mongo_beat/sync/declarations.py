@@ -1,10 +1,12 @@
 """What a source says should exist."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from hashlib import blake2b
 from typing import NamedTuple
 
+from celery_mongo_beat.errors import Problem
 from celery_mongo_beat.model import codec
 from celery_mongo_beat.model.definition import Definition
 from celery_mongo_beat.model.keys import Keys
@@ -41,6 +43,19 @@ class Declarations:
     calendars: dict[str, DeclaredCalendar] = field(default_factory=dict)
     # What these sources stored earlier and no longer declare is pruned.
     sources: set[str] = field(default_factory=set)
+    # For each file's source: from a schedule's name and keys to "file:line".
+    locators: dict[str, Callable[[tuple[str | int, ...]], str]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+
+    def placed(self, problem: Problem) -> Problem:
+        """`problem`, whose path starts with a schedule's name, with where that was written."""
+        declared = self.schedules.get(str(problem.path[0]))
+        if declared is None:
+            return problem
+        if locate := self.locators.get(declared.source):
+            return Problem(("schedules", *problem.path), problem.message, locate(problem.path))
+        return replace(problem, place=declared.place)
 
     def digest(self) -> str:
         """The same for the same content, wherever its files lie."""
