@@ -1,9 +1,8 @@
-"""Carries a plan out. Each step is safe to repeat, so the next sync completes an interrupted one."""
+"""Carries a plan out. Each step is safe to repeat, so a later sync completes a broken-off one."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from celery_mongo_beat.model.edits import Edit
 from celery_mongo_beat.model.schedule import Schedule
 from celery_mongo_beat.model.stored import Damaged, Filter
 from celery_mongo_beat.store import Store
@@ -28,13 +27,15 @@ def apply(planner: Planner, plan: SyncPlan, *steps: Step) -> None:
     """Names that were taken since the plan was made join its conflicts."""
     store = planner.store
     store.prepare()
-    store.calendars.save({each.name: each.new for each in plan.calendar_changes if each.new})
+    calendars = plan.calendar_changes + plan.relocated_calendars
+    store.calendars.save({each.name: each.new for each in calendars if each.new})
     # Children are added before a parent names them, and removed after it has stopped.
     order = {"add": 0, "rename": 1, "update": 2, "remove": 3}
+    changes = sorted(plan.changes + plan.relocated, key=lambda each: order[each.action])
     done = 0
-    for chunk in chunks(sorted(plan.changes, key=lambda each: order[each.action]), _STEP):
+    for chunk in chunks(changes, _STEP):
         for step in steps:
-            step(done, len(plan.changes))
+            step(done, len(changes))
         now = store.clock.now()
         added = [each.new for each in chunk if each.new and not each.old]
         for name in store.schedules.insert(added, now):
@@ -50,25 +51,16 @@ def apply(planner: Planner, plan: SyncPlan, *steps: Step) -> None:
             elif old and new:
                 edited.append(old)
         planner.editor.now = now
-        store.schedules.modify(edited, lambda each: _revised(planner, each), now)
+        store.schedules.modify(edited, planner.revise, now)
         if removed := tuple(each.name for each in chunk if each.new is None):
             store.schedules.delete(Filter(names=removed))
         done += len(chunk)
     for step in steps:
-        step(done, len(plan.changes))
+        step(done, len(changes))
     removed = tuple(each.name for each in plan.calendar_changes if each.new is None)
     # A beat with other queues may still need one.
     if unused := [name for name in removed if not store.calendars.used_by(name)]:
         store.calendars.delete(unused)
-
-
-def _revised(planner: Planner, schedule: Schedule) -> Edit:
-    declared = planner.declarations.schedules.get(schedule.name)
-    return (
-        planner.editor.revise(schedule, declared)
-        if declared
-        else planner.editor.recalendar(schedule)
-    )
 
 
 def _pause_latecomers(planner: Planner, added: list[Schedule]) -> None:

@@ -10,6 +10,7 @@ from celery_mongo_beat.errors import Problem
 from celery_mongo_beat.model import codec
 from celery_mongo_beat.model.definition import Definition
 from celery_mongo_beat.model.keys import Keys
+from celery_mongo_beat.model.rules import read_rules
 
 
 class Progress(NamedTuple):
@@ -19,6 +20,7 @@ class Progress(NamedTuple):
     last_run_at: datetime | None = None
     run_count: int = 0
     finished: bool = False
+    due_now: bool = False  # it would run at once, whatever the trigger says
 
 
 class Declared(NamedTuple):
@@ -29,6 +31,17 @@ class Declared(NamedTuple):
     progress: Progress | None = None
     # A pause that belongs to the operator and not to the definition. None leaves it as it is.
     paused: bool | None = None
+
+    # The text is searched first, as a large sync has more rules than their cache holds.
+    @property
+    def calendar_names(self) -> tuple[str, ...]:
+        rules = self.definition.rules
+        return read_rules(rules).calendar_names if '"calendar"' in rules else ()
+
+    @property
+    def children(self) -> list[str]:
+        rules = self.definition.rules
+        return read_rules(rules).children if '"then"' in rules else []
 
 
 class DeclaredCalendar(NamedTuple):
@@ -43,6 +56,8 @@ class Declarations:
     calendars: dict[str, DeclaredCalendar] = field(default_factory=dict)
     # What these sources stored earlier and no longer declare is pruned.
     sources: set[str] = field(default_factory=set)
+    # Files with no `schedules` key. One that used to have schedules may have been cut short.
+    calendars_only: set[str] = field(default_factory=set)
     # For each file's source: from a schedule's name and keys to "file:line".
     locators: dict[str, Callable[[tuple[str | int, ...]], str]] = field(
         default_factory=dict, compare=False, repr=False
@@ -51,7 +66,7 @@ class Declarations:
     def placed(self, problem: Problem) -> Problem:
         """`problem`, whose path starts with a schedule's name, with where that was written."""
         declared = self.schedules.get(str(problem.path[0]))
-        if declared is None:
+        if declared is None or problem.place:
             return problem
         if locate := self.locators.get(declared.source):
             return Problem(("schedules", *problem.path), problem.message, locate(problem.path))

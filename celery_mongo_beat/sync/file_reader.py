@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from celery_mongo_beat.errors import Problem, ValidationError, problems_of, show, suggestion
@@ -35,7 +35,7 @@ class FileReader:
         self.problems: list[Problem] = []
         self._timezone = timezone
         self._allow_tasks = allow_tasks
-        self._places: dict[tuple[str, str], str] = {}  # of every name, also of a faulty entry
+        self._places: dict[tuple[str, str], str] = {}
 
     def add(self, data: bytes, name: str, source: str) -> None:
         self._name, self._source = name, source
@@ -52,6 +52,10 @@ class FileReader:
         self.declarations.sources.add(source)
         self.declarations.locators[source] = _locator(data, name)
 
+    def names(self, section: str) -> set[str]:
+        """Of all schedules or calendars, also the faulty ones."""
+        return {name for where, name in self._places if where == section}
+
     def _read_top(self, room: int) -> None:
         top = self._top
         if top is None or not isinstance(top, Map):
@@ -63,8 +67,9 @@ class FileReader:
         if isinstance(written, Map):
             del ours["defaults"]
         keys = self._sound_keys(FILE_KEYS.read, ours)
-        # A file cut short must not pass for one that declares nothing.
-        if top.get("schedules") is None and ("schedules" in top or not keys.get("calendars")):
+        if "schedules" not in top and keys.get("calendars"):
+            self.declarations.calendars_only.add(self._source)
+        elif top.get("schedules") is None:
             missing = "is empty" if "schedules" in top else "is missing"
             self._report([Problem(("schedules",), f"{missing}; {_NO_SCHEDULES}")])
         defaults = {}
@@ -76,7 +81,7 @@ class FileReader:
         self._task_is_faulty = isinstance(written, Map) and "task" in written.keys() - defaults
         zone = keys.get("timezone", self._timezone)
         self._each("calendars", keys, self._calendar)
-        self._each("schedules", keys, lambda *entry: self._schedule(*entry, defaults, zone))
+        self._each("schedules", keys, partial(self._schedule, defaults, zone))
 
     def _sound_keys(self, read: Callable[[Any], Keys], raw: Keys, *path: str) -> Keys:
         """Reports the faulty keys and goes on with the rest."""
@@ -104,7 +109,7 @@ class FileReader:
         build_calendar(keys)
         self.declarations.calendars[NAME.read(name)] = DeclaredCalendar(keys, self._source, place)
 
-    def _schedule(self, name: str, raw: Any, place: str, defaults: Keys, zone: str | None) -> None:
+    def _schedule(self, defaults: Keys, zone: str | None, name: str, raw: Any, place: str) -> None:
         if not isinstance(raw, Map):
             raise ValueError(f"expected keys such as `task`, indented below it, got {show(raw)}")
         keys = with_defaults(raw, defaults) if defaults else dict(raw)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from celery_mongo_beat.model.schedule import API, BEAT_SCHEDULE, FILE, IMPORT, Schedule
+from celery_mongo_beat.model.definition import define
+from celery_mongo_beat.model.schedule import API, BEAT_SCHEDULE, FILE, IMPORT, UNDECLARED, Schedule
 from celery_mongo_beat.model.stored import Damaged, Filter, StoredCalendar
 from celery_mongo_beat.store import Store
-from celery_mongo_beat.sync.declarations import Declarations
+from celery_mongo_beat.sync.declarations import Declarations, Declared
 
 Stored = Schedule | Damaged | StoredCalendar
 
@@ -19,6 +20,7 @@ class Ownership:
     sources: frozenset[str]
     managed: bool  # a beat's own sync: it owns all that any beat's settings declared
     adopt: bool
+    moved: frozenset[str] = frozenset()  # of `sources`, the paths that files had elsewhere
 
     def prunes(self, stored: Stored) -> bool:
         return stored.source in self.sources or (self.managed and stored.managed)
@@ -28,19 +30,44 @@ class Ownership:
             return True
         return stored.source == IMPORT or (self.adopt and stored.source != BEAT_SCHEDULE)
 
+    def only_mirrors(self, stored: Stored, source: str) -> bool:
+        """Whether a file that says the same as `stored` leaves it with its owner, as exports do."""
+        if not source.startswith(FILE) or stored.source == source or self.prunes(stored):
+            return False
+        return not ((self.adopt or self.managed) and self.may_change(stored, source))
+
 
 def ownership(store: Store, declared: Declarations, *, managed: bool, adopt: bool) -> Ownership:
     sources = set(declared.sources)
     if any(source.startswith(FILE) for source in sources):
         stored = {*store.schedules.sources(), *(c.source for c in store.calendars.read().values())}
         sources |= {each for each in stored - sources if _has_moved(store, each, declared)}
-    return Ownership(frozenset(sources), managed, adopt)
+    return Ownership(frozenset(sources), managed, adopt, frozenset(sources - declared.sources))
+
+
+def paused_by_its_user(schedule: Schedule) -> bool:
+    """With no file to say so, its user's pause is all that `paused: true` could mean."""
+    return schedule.source in UNDECLARED and "user" in schedule.paused_by
+
+
+def says_the_same(schedule: Schedule, declared: Declared) -> bool:
+    if schedule.definition.same_as(declared.definition):
+        return True
+    if not paused_by_its_user(schedule):
+        return False
+    # Built from the declared keys, which are known to be sound.
+    keys = declared.definition.keys()
+    return keys.pop("paused", False) and schedule.definition.same_as(define(schedule.name, keys))
 
 
 def holder(source: str) -> str:
     """A source, in words."""
     names = {API: "the API", IMPORT: "an import", BEAT_SCHEDULE: "beat_schedule"}
     return names.get(source) or f"the file {source.removeprefix(FILE)}"
+
+
+def file_name(source: str) -> str:
+    return Path(source.removeprefix(FILE)).name
 
 
 def _has_moved(store: Store, source: str, declared: Declarations) -> bool:
@@ -52,7 +79,7 @@ def _has_moved(store: Store, source: str, declared: Declarations) -> bool:
     if not source.startswith(FILE):
         return False
     old = Path(source.removeprefix(FILE))
-    namesakes = {s for s in declared.sources if Path(s.removeprefix(FILE)).name == old.name}
+    namesakes = {s for s in declared.sources if file_name(s) == old.name}
     if not namesakes:
         return False
     if old.exists() and any(_same_file(old, each) for each in namesakes):

@@ -69,6 +69,9 @@ class SyncPlan:
     calendar_changes: list[CalendarChange] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     unchanged: int = 0
+    # Of the unchanged, those whose file now lies in another checkout. Only its path is saved.
+    relocated: list[Change] = field(default_factory=list)
+    relocated_calendars: list[CalendarChange] = field(default_factory=list)
 
     @property
     def in_sync(self) -> bool:

@@ -1,18 +1,25 @@
 """The one planner: `beat_schedule`, files, importers and the API all come through here."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from celery_mongo_beat.errors import Problem, ValidationError, problems_of, show
+from celery_mongo_beat.model.edits import Edit
 from celery_mongo_beat.model.rules import read_rules
-from celery_mongo_beat.model.schedule import API, UNDECLARED, Schedule
+from celery_mongo_beat.model.schedule import API, FILE, UNDECLARED, Schedule
 from celery_mongo_beat.model.stored import Damaged, Filter, StoredCalendar
 from celery_mongo_beat.routing import Defaults
 from celery_mongo_beat.store import Store
 from celery_mongo_beat.sync.chains import chain_problems
 from celery_mongo_beat.sync.declarations import Declarations, Declared
 from celery_mongo_beat.sync.editor import Editor
-from celery_mongo_beat.sync.ownership import holder, ownership
+from celery_mongo_beat.sync.ownership import (
+    Stored,
+    file_name,
+    holder,
+    ownership,
+    paused_by_its_user,
+    says_the_same,
+)
 from celery_mongo_beat.sync.plan import CalendarChange, Change, Conflict, SyncPlan
 
 
@@ -36,6 +43,7 @@ class Planner:
         self._prune = prune and (managed or bool(declarations.sources))
         self._owns = ownership(store, declarations, managed=managed, adopt=adopt)
         self._plan = SyncPlan()
+        self._not_ours: set[str] = set()  # declared, but left with another source
         self._problems: list[Problem] = []
         self._calendars = (
             store.calendars.read() if uses_calendars(declarations) or self._prune else {}
@@ -66,30 +74,55 @@ class Planner:
                     name, each, stored.pop(name, None) or self._earlier(each, stored)
                 )
         gone = {n: each for n, each in stored.items() if self._prune and self._owns.prunes(each)}
+        self._check_cut_short(gone.values())
         self._plan_removals(gone)
         self._plan_calendar_users(gone)
         self._plan_calendar_removals(gone)
         self._check_chains(gone)
         if self._problems:
-            raise ValidationError(self._problems)
+            raise ValidationError(map(self.declarations.placed, self._problems))
         return self._plan
 
+    def revise(self, old: Schedule, declared: Declared | None = None) -> Edit:
+        declared = declared or self.declarations.schedules.get(old.name)
+        if declared is None or old.name in self._not_ours:
+            return self.editor.recalendar(old)
+        adopting = declared.source.startswith(FILE) and paused_by_its_user(old)
+        if adopting and read_rules(declared.definition.rules).paused:
+            declared = declared._replace(paused=False)  # The pause is now the file's to lift.
+        return self.editor.revise(old, declared)
+
     def _plan_schedule(self, name: str, declared: Declared, old: Schedule | Damaged | None) -> None:
+        if isinstance(old, Schedule) and old.name == name and self._mirrors(old, declared):
+            self._not_ours.add(name)
+            self._plan.unchanged += 1
+            return
         if old and (reason := self._held_by_another(old, declared)):
+            self._not_ours.add(name)
             self._plan.conflicts.append(Conflict(name, reason))
             return
         try:
             if isinstance(old, Schedule):
-                new = self.editor.revise(old, declared).schedule
+                new = self.revise(old, declared).schedule
             else:
                 new = self.editor.create(name, declared)
         except ValueError as error:
-            self._problems += [replace(p, place=declared.place) for p in problems_of(error, name)]
+            self._problems += problems_of(error, name)
             return
         if new == old and new.name == name:
             self._plan.unchanged += 1
+        elif old and old.name == name and self._only_relocated(old, new):
+            self._plan.unchanged += 1
+            self._plan.relocated.append(Change(name, old, new))
         else:
             self._plan.changes.append(Change(name, old, new))
+
+    def _mirrors(self, old: Schedule, declared: Declared) -> bool:
+        return self._owns.only_mirrors(old, declared.source) and says_the_same(old, declared)
+
+    def _only_relocated(self, old: Stored, new: Schedule | StoredCalendar) -> bool:
+        moved = old.source in self._owns.moved and file_name(old.source) == file_name(new.source)
+        return moved and old == new._replace(source=old.source)
 
     def _held_by_another(self, old: Schedule | Damaged, declared: Declared) -> str | None:
         if isinstance(old, Damaged) and old.newer:
@@ -117,11 +150,18 @@ class Planner:
             sources |= set(schedules.sources()) - set(UNDECLARED)
         return {each.name: each for s in sources for each in schedules.each(Filter(source=s))}
 
+    def _check_cut_short(self, gone: Iterable[Schedule | Damaged]) -> None:
+        losing = {file_name(source) for source in {each.source for each in gone}}
+        for source in self.declarations.calendars_only:
+            if file_name(source) in losing:
+                message = "is missing; to remove this file's schedules, write `schedules: {}`"
+                self._problems.append(Problem(("schedules",), message, source.removeprefix(FILE)))
+
     def _plan_removals(self, gone: dict[str, Schedule | Damaged]) -> None:
         for name in [n for n, each in gone.items() if isinstance(each, Damaged) and each.newer]:
             del gone[name]
         for parent in self.store.schedules.parents_of(list(gone)):
-            if parent.name not in self.declarations.schedules and parent.name not in gone:
+            if self._stays_as_it_is(parent.name, gone):
                 for child in gone.keys() & parent.rules.children:
                     del gone[child]
                     reason = f"is no longer declared, but {show(parent.name)} still runs it"
@@ -133,15 +173,20 @@ class Planner:
         result = {name: each.keys for name, each in self._calendars.items()}
         for name, declared in self.declarations.calendars.items():
             old = self._calendars.get(name)
+            same = old is not None and old.keys == declared.keys
+            if old and same and self._owns.only_mirrors(old, declared.source):
+                continue
             if old and not self._owns.may_change(old, declared.source):
-                if old.keys != declared.keys:
+                if not same:
                     reason = f"is a calendar that belongs to {holder(old.source)}"
                     self._plan.conflicts.append(Conflict(name, reason))
                 continue
             kept = old is not None and old.managed and old.source == declared.source
             new = StoredCalendar(declared.keys, declared.source, self._owns.managed or kept)
             result[name] = declared.keys
-            if new != old:
+            if old and self._only_relocated(old, new):
+                self._plan.relocated_calendars.append(CalendarChange(name, old, new))
+            elif new != old:
                 self._plan.calendar_changes.append(CalendarChange(name, old, new))
         return result
 
@@ -164,11 +209,10 @@ class Planner:
         for name, old in self._calendars.items():
             if name in declared.calendars or not (self._prune and self._owns.prunes(old)):
                 continue
-            users = [n for n, each in declared.schedules.items() if name in _calendar_names(each)]
+            users = [n for n, each in declared.schedules.items() if name in each.calendar_names]
             if users:
                 message = f"the calendar {show(name)} is no longer declared"
-                place = declared.schedules[users[0]].place
-                self._problems.append(Problem((users[0], "calendar"), message, place))
+                self._problems.append(Problem((users[0], "calendar"), message))
             elif user := next(iter(self._undeclared(Filter(calendar=name), gone)), None):
                 reason = f"is a calendar that is no longer declared, but {show(user.name)} uses it"
                 self._plan.conflicts.append(Conflict(name, reason))
@@ -177,7 +221,13 @@ class Planner:
 
     def _check_chains(self, gone: Collection[str]) -> None:
         declared = self.declarations.schedules
-        renamed = {c.old.name for c in self._plan.changes if c.old and c.action == "rename"}
+        changes = self._plan.changes
+        renamed = {c.old.name: c.name for c in changes if c.old and c.action == "rename"}
+        for parent in self.store.schedules.parents_of(renamed):
+            if parent.name not in renamed and self._stays_as_it_is(parent.name, gone):
+                for child in renamed.keys() & parent.rules.children:
+                    message = f"{show(parent.name)} still runs {show(child)}; change it first"
+                    self._problems.append(Problem((renamed[child], "renamed_from"), message))
 
         def children_of(names: Collection[str]) -> dict[str, list[str]]:
             others = [n for n in names if n not in declared and n not in gone and n not in renamed]
@@ -185,34 +235,26 @@ class Planner:
             found = {
                 n: s.rules.children if isinstance(s, Schedule) else [] for n, s in stored.items()
             }
-            return found | {name: _children(declared[name]) for name in names if name in declared}
+            return found | {name: declared[name].children for name in names if name in declared}
 
-        parents = {name: found for name, each in declared.items() if (found := _children(each))}
-        for problem in chain_problems(parents, children_of, declared):
-            at = declared.get(str(problem.path[0]))
-            self._problems.append(replace(problem, place=at.place if at else ""))
+        parents = {name: found for name, each in declared.items() if (found := each.children)}
+        self._problems += chain_problems(parents, children_of, declared)
 
     def _undeclared(self, which: Filter, gone: Collection[str]) -> Iterable[Schedule]:
         for each in self.store.schedules.each(which):
-            staying = each.name not in self.declarations.schedules and each.name not in gone
-            if staying and isinstance(each, Schedule):
+            if isinstance(each, Schedule) and self._stays_as_it_is(each.name, gone):
                 yield each
+
+    def _stays_as_it_is(self, name: str, gone: Collection[str]) -> bool:
+        ours = name in self.declarations.schedules and name not in self._not_ours
+        return not ours and name not in gone
 
 
 def uses_calendars(declarations: Declarations) -> bool:
-    return bool(declarations.calendars) or any(
-        map(_calendar_names, declarations.schedules.values())
-    )
+    declared = declarations.schedules.values()
+    return bool(declarations.calendars) or any(each.calendar_names for each in declared)
 
 
 def refers_to_others(declarations: Declarations) -> bool:
-    return uses_calendars(declarations) or any(map(_children, declarations.schedules.values()))
-
-
-def _calendar_names(declared: Declared) -> tuple[str, ...]:
-    return read_rules(declared.definition.rules).calendar_names
-
-
-def _children(declared: Declared) -> list[str]:
-    rules = read_rules(declared.definition.rules)
-    return rules.children if rules.then else []
+    declared = declarations.schedules.values()
+    return uses_calendars(declarations) or any(each.children for each in declared)

@@ -104,10 +104,10 @@ class _Builder:
         value = None
         while (event := next_event()) is not None:
             if isinstance(event, yaml.DocumentStartEvent):
-                another = self._value(next_event())
+                another = self._value(first := next_event())
                 if value is not None and another is not None:
                     message = "a second YAML document starts here; give it a file of its own"
-                    raise self.fatal(message, event.start_mark.line + 1)
+                    raise self.fatal(message, first.start_mark.line + 1)
                 value = value if another is None else another
         return value
 
@@ -150,7 +150,8 @@ class _Builder:
 
     def _map(self, start: Any) -> Any:
         keys = Map()
-        keys.lines = lines = {}
+        keys.lines = {}
+        lines = keys.lines
         merged: list[Map] = []
         next_event, path = self._next, self._path
         while type(event := next_event()) is not MappingEndEvent:

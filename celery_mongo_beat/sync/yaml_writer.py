@@ -69,7 +69,8 @@ def _entry(key: str, value: Any, indent: str) -> Iterator[str]:
         yield line
     else:
         yield _key(key, indent)
-        yield from (_block if isinstance(value, dict) else _items)(value, indent + "  ")
+        inner = indent + "  "
+        yield from _block(value, inner) if isinstance(value, dict) else _items(value, inner)
 
 
 def _items(items: Any, indent: str, *, ours: bool = False) -> Iterator[str]:
