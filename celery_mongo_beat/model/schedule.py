@@ -60,6 +60,7 @@ class Schedule(NamedTuple):
     claimed_for: datetime | None = None  # set from a claim until its advance
     last_run_at: datetime | None = None
     run_count: int = 0
+    imported_disabled: bool = False  # as the last import found it, whatever happened since
 
     @property
     def rules(self) -> Rules:

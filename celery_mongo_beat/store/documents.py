@@ -51,6 +51,7 @@ def definition_fields(schedule: Schedule) -> Document:
         "paused_by": schedule.paused_by or None,
         "paused_at": schedule.paused_at,
         "pause_reason": schedule.pause_reason,
+        "imported_disabled": schedule.imported_disabled or None,
     }
 
 
@@ -148,6 +149,7 @@ def from_document(document: Document) -> Schedule | Damaged:
             get("claimed_for"),
             get("last_run_at"),
             document["run_count"],
+            bool(get("imported_disabled")),
         )
         try:
             schedule.rules  # noqa: B018

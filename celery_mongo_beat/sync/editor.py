@@ -10,10 +10,11 @@ from celery_mongo_beat.model import codec, edits
 from celery_mongo_beat.model.edits import Edit
 from celery_mongo_beat.model.keys import Keys
 from celery_mongo_beat.model.rules import read_rules
-from celery_mongo_beat.model.schedule import Cursor, Schedule, slot_after
+from celery_mongo_beat.model.schedule import Schedule
 from celery_mongo_beat.model.stored import Pause
 from celery_mongo_beat.routing import Defaults, outside
 from celery_mongo_beat.settings import Settings
+from celery_mongo_beat.sync import handover
 from celery_mongo_beat.sync.declarations import Declared, Progress
 
 
@@ -46,12 +47,15 @@ class Editor:
         for pause in self.pauses:
             if pause.covers(definition.group, queue):
                 schedule = edits.paused(schedule, pause.by, self.now, pause.reason)
-        if declared.paused:
-            schedule = edits.paused(schedule, "user", self.now)
-        return _caught_up(schedule, declared.progress) if declared.progress else schedule
+        if declared.progress:
+            schedule = handover.placed(schedule, declared.progress, self.now)
+            return handover.switched(Edit(schedule), bool(declared.paused), self.now).schedule
+        return edits.paused(schedule, "user", self.now) if declared.paused else schedule
 
     def revise(self, old: Schedule, declared: Declared) -> Edit:
         """Returns `old` itself if nothing differs."""
+        if declared.progress:
+            return self._reimported(old, declared, declared.progress)
         same = old.definition.same_as(declared.definition)
         # Without the app's code, a queue that its router once chose is the best one known.
         keep_queue = same and self.defaults.app is None
@@ -72,8 +76,6 @@ class Editor:
             edit = Edit(edits.paused(edit.schedule, "user", self.now), edit.skips)
         elif declared.paused is not None:
             edit = self._resumed(edit, "user")
-        if declared.progress and _is_news(old, declared.progress):
-            edit = Edit(_caught_up(edit.schedule, declared.progress), edit.skips)
         return edit
 
     def recalendar(self, old: Schedule) -> Edit:
@@ -82,6 +84,16 @@ class Editor:
         if new == old:
             return Edit(old)
         return edits.revised(old, new, self.now, self.settings.misfire_threshold)
+
+    def _reimported(self, old: Schedule, declared: Declared, progress: Progress) -> Edit:
+        edit = self.revise(old, declared._replace(progress=None, paused=None))
+        if codec.same(old.definition.rules, declared.definition.rules):
+            edit = Edit(handover.caught_up(edit.schedule, progress, self.now), edit.skips)
+        elif not handover.is_ahead(old, progress):
+            # The replaced trigger's slots were the other scheduler's to run, so we owe none.
+            schedule = edit.schedule._replace(pending=old.pending)
+            edit = Edit(handover.placed(schedule, progress, self.now))
+        return handover.switched(edit, bool(declared.paused), self.now)
 
     def _regrouped(self, edit: Edit) -> Edit:
         schedule = edit.schedule
@@ -115,29 +127,3 @@ class Editor:
 
 def _exclusions(calendar: Keys) -> Keys:
     return {key: calendar[key] for key in sorted(calendar) if key != "description"}
-
-
-def _is_news(schedule: Schedule, progress: Progress) -> bool:
-    """Whether the other scheduler has run it since we last did, or last heard."""
-    theirs, ours = progress.last_run_at, schedule.last_run_at
-    return theirs is not None and (ours is None or theirs > ours)
-
-
-def _caught_up(schedule: Schedule, progress: Progress) -> Schedule:
-    cursors: list[Cursor] = []
-    for cursor in schedule.cursors:
-        trigger = schedule.rules.triggers[cursor.trigger]
-        runs = progress.run_count if trigger.max_runs else 0
-        if progress.since:
-            # An interval runs on from the last run; a rule that states its start keeps to that.
-            own_start = trigger.start_at and trigger.start_at > progress.since
-            anchor = progress.since if cursor.anchor and not own_start else cursor.anchor
-            cursor = Cursor(cursor.trigger, slot_after(trigger, anchor, progress.since), anchor)
-        ended = progress.finished or (trigger.max_runs is not None and runs >= trigger.max_runs)
-        slot = None if ended else cursor.slot
-        cursors.append(cursor._replace(slot=slot, runs=runs, last=progress.last_run_at))
-    return schedule._replace(
-        cursors=tuple(cursors),
-        last_run_at=progress.last_run_at,
-        run_count=max(progress.run_count, schedule.run_count),
-    )
