@@ -1,10 +1,19 @@
 """What health checks and the dashboard read. It needs no index of its own, and never writes."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from celery_mongo_beat.model.schedule import STATES
+from celery_mongo_beat.model.schedule import STATES, Schedule
+from celery_mongo_beat.model.stored import Damaged
 from celery_mongo_beat.store.connection import FORMAT, Document, Part, retried
+from celery_mongo_beat.store.documents import OUTCOME_FIELDS, from_document
+
+# Arguments can be large, and say nothing about when a schedule runs.
+_TIMING_ONLY: list[Document] = [
+    {"$set": {"payload": "{}"}},
+    {"$unset": ["description", *OUTCOME_FIELDS]},
+]
 
 
 class Overview(Part):
@@ -18,6 +27,15 @@ class Overview(Part):
         return sorted({app for apps in found for app in apps if isinstance(app, str) and app})
 
     @retried
+    def sample(self, most: int) -> tuple[int, Iterator[Schedule | Damaged]]:
+        """How many schedules all apps have, and up to `most` of them in random order."""
+        total = self.collection.estimated_document_count()
+        first: Document = {"$sample": {"size": most}} if total > most else {"$limit": most}
+        documents = self.collection.aggregate([first, *_TIMING_ONLY], batchSize=most + 1).to_list()
+        random.shuffle(documents)
+        return total if total > most else len(documents), map(from_document, documents)
+
+    @retried
     def states(self) -> dict[str, int]:
         return {s: self.collection.count_documents({**self.scope, "state": s}) for s in STATES}
 
@@ -29,6 +47,11 @@ class Overview(Part):
     @retried
     def count_due(self, before: datetime, queues: Sequence[str] = ()) -> int:
         return self.collection.count_documents(self._due(before, queues))
+
+    @retried
+    def some_due(self, before: datetime, most: int) -> list[str]:
+        found = self.collection.find(self._due(before, ()), {"_id": True}, limit=most)
+        return [each["_id"].removeprefix(self.id_prefix) for each in found]
 
     @retried
     def stalled(self, since: datetime, queues: Sequence[str] = ()) -> tuple[str, datetime] | None:
