@@ -7,6 +7,8 @@ from celery_mongo_beat.errors import Problem, show, suggestion
 
 ChildrenOf = Callable[[Collection[str]], Mapping[str, Sequence[str]]]
 
+_MOST_COMPARISONS = 100_000  # for suggestions, which are slow
+
 
 def chain_problems(
     parents: Mapping[str, Sequence[str]], children_of: ChildrenOf, known: Iterable[str] = ()
@@ -20,7 +22,9 @@ def chain_problems(
     missing = [
         (p, child) for p, children in parents.items() for child in children if child not in graph
     ]
-    names = list(known) if len(missing) < 20 else []
+    names = list(known) if missing else []
+    if len(missing) * len(names) > _MOST_COMPARISONS:
+        names = []
     problems = [
         Problem((parent, "then"), f"no schedule is named {show(child)}{suggestion(child, names)}")
         for parent, child in missing

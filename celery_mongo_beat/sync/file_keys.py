@@ -17,7 +17,7 @@ DEFAULT_KEYS = Table({name: replace(key, required=False) for name, key in SCHEDU
 # `task` is not required here, as `defaults` may give it.
 FILE_SCHEDULE_KEYS = Table({**DEFAULT_KEYS, "renamed_from": RENAMED_FROM})
 
-_KINDS = frozenset(("every", "cron", "at", "rrule", "solar", "triggers"))
+TRIGGER_KINDS = frozenset(("every", "cron", "at", "rrule", "solar", "triggers"))
 _GOES_WITH = {"between": "every", "weekdays": "every", "relative": "every", "dialect": "cron"}
 
 
@@ -44,8 +44,8 @@ FILE_KEYS = Table(
 
 def with_defaults(own: Keys, defaults: Keys) -> Keys:
     keys = defaults | own
-    if own_kinds := {kind for kind in _KINDS.intersection(own) if own[kind] is not None}:
-        for kind in _KINDS - own_kinds:
+    if own_kinds := {kind for kind in TRIGGER_KINDS.intersection(own) if own[kind] is not None}:
+        for kind in TRIGGER_KINDS - own_kinds:
             keys.pop(kind, None)
     for key, kind in _GOES_WITH.items():
         if key in defaults and key not in own and keys.get(kind) is None:

@@ -1,5 +1,7 @@
 """One file's schedules and calendars, with every fault placed on its line."""
 
+import math
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -18,6 +20,7 @@ from celery_mongo_beat.sync.file_keys import (
     FILE_KEYS,
     FILE_SCHEDULE_KEYS,
     RENAMED_FROM,
+    TRIGGER_KINDS,
     with_defaults,
 )
 from celery_mongo_beat.sync.file_patterns import LARGEST_FILE
@@ -44,11 +47,12 @@ class FileReader:
             if len(data) > LARGEST_FILE:
                 limit = f"{LARGEST_FILE // 2**20} MiB"
                 raise ValidationError([Problem((), f"is over {limit}; split it", name)])
-            self._top, self._found, room = load(data, name)
+            self._top, self._found, blanks, room = load(data, name)
+            self._report(filter(None, map(_blank_trigger, blanks)))
             self._read_top(room)
         except ValidationError as error:
             self._found += error.problems
-        self.problems += sorted(dict.fromkeys(self._found), key=_line)
+        self.problems += in_order(dict.fromkeys(self._found))
         self.declarations.sources.add(source)
         self.declarations.locators[source] = _locator(data, name)
 
@@ -139,6 +143,8 @@ class FileReader:
                 message = f"unknown key{hint}" if hint else message
             elif message.startswith("expected text") and message[-1].isdigit():
                 message += "; put it in quotes"
+            elif re.fullmatch(r"expected (a whole number|degrees) .*, got '-?[0-9.]+'", message):
+                message += "; write it without quotes or leading zeros"
             if not (path == ("task",) and message == "is required" and self._task_is_faulty):
                 yield Problem(path, message)
 
@@ -147,6 +153,13 @@ class FileReader:
             replace(each, place=f"{self._name}:{_line_in(self._top, each.path)}")
             for each in problems
         ]
+
+
+def _blank_trigger(path: KeyPath) -> Problem | None:
+    """Left by an unset template variable, say. The schedule would silently never run."""
+    if len(path) == 3 and path[0] == "schedules" and path[2] in TRIGGER_KINDS:
+        return Problem(path, "has no value; give one, or write null for no trigger")
+    return None
 
 
 def _line_in(top: Any, path: KeyPath) -> int:
@@ -164,6 +177,11 @@ def _locator(data: bytes, name: str) -> Callable[[KeyPath], str]:
     return lambda path: f"{name}:{_line_in(top(), ('schedules', *path))}"
 
 
-def _line(problem: Problem) -> float:
-    number = problem.place.rpartition(":")[2]
-    return int(number) if number.isdecimal() else float("inf")
+def in_order(problems: Iterable[Problem]) -> list[Problem]:
+    """By file, then by line."""
+
+    def position(problem: Problem) -> tuple[str, float]:
+        file, _, line = problem.place.rpartition(":")
+        return (file, int(line)) if line.isdecimal() else (problem.place, math.inf)
+
+    return sorted(problems, key=position)

@@ -58,11 +58,19 @@ class Planner:
         )
 
     def plan(self) -> SyncPlan:
-        declared = self.declarations.schedules
-        stored = self._read_owned() if self._prune else {}
+        declared = dict(self.declarations.schedules)
+        stored: dict[str, Schedule | Damaged] = {}
+        # Most are unchanged. Settling those as they are read finds their rules still cached.
+        for old in self._owned() if self._prune else ():
+            if old.name in declared and self._is_current(old, declared[old.name]):
+                self._plan.unchanged += 1
+                del declared[old.name]
+            else:
+                stored[old.name] = old
         taken = self.store.schedules.queues_of(name for name in declared if name not in stored)
-        earlier = [name for each in declared.values() for name in each.renamed_from]
-        stored |= self.store.schedules.read([*taken, *(n for n in earlier if n not in stored)])
+        earlier = {name for each in declared.values() for name in each.renamed_from}
+        earlier -= {*stored, *self.declarations.schedules}
+        stored |= self.store.schedules.read([*taken, *earlier])
         for name, each in declared.items():
             if name in taken and name not in stored:
                 reason = (
@@ -107,7 +115,10 @@ class Planner:
             else:
                 new = self.editor.create(name, declared)
         except ValueError as error:
-            self._problems += problems_of(error, name)
+            if declared.progress:  # One entry that does not fit must not stop an import.
+                self._plan.conflicts.append(Conflict(name, f"was not imported: {error}"))
+            else:
+                self._problems += problems_of(error, name)
             return
         if new == old and new.name == name:
             self._plan.unchanged += 1
@@ -143,12 +154,21 @@ class Planner:
                 return stored.pop(name)
         return None
 
-    def _read_owned(self) -> dict[str, Schedule | Damaged]:
+    def _is_current(self, old: Schedule | Damaged, declared: Declared) -> bool:
+        if isinstance(old, Damaged):
+            return False
+        try:
+            alike = (old.definition, old.source) == (declared.definition, declared.source)
+            return alike and self.revise(old, declared).schedule == old
+        except ValueError:
+            return False  # Planning it reports the fault.
+
+    def _owned(self) -> Iterable[Schedule | Damaged]:
         schedules = self.store.schedules
         sources = set(self._owns.sources)
         if self._owns.managed:
             sources |= set(schedules.sources()) - set(UNDECLARED)
-        return {each.name: each for s in sources for each in schedules.each(Filter(source=s))}
+        return (each for source in sources for each in schedules.each(Filter(source=source)))
 
     def _check_cut_short(self, gone: Iterable[Schedule | Damaged]) -> None:
         losing = {file_name(source) for source in {each.source for each in gone}}

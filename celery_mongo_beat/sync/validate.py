@@ -11,7 +11,7 @@ from celery_mongo_beat.settings import Settings, read_settings, written_in
 from celery_mongo_beat.sync.chains import chain_problems
 from celery_mongo_beat.sync.declarations import Declarations
 from celery_mongo_beat.sync.editor import Editor
-from celery_mongo_beat.sync.file_reader import FileReader
+from celery_mongo_beat.sync.file_reader import FileReader, in_order
 from celery_mongo_beat.sync.files import read_all, rename_problems
 from celery_mongo_beat.sync.task_checks import TaskChecks
 
@@ -30,7 +30,7 @@ def validate_files(
     found = [*_schedule_problems(reader, settings, defaults), *_chain_problems(reader)]
     problems = [*reader.problems, *rename_problems(declarations), *map(declarations.placed, found)]
     if problems:
-        raise ValidationError(problems)
+        raise ValidationError(in_order(problems))
     return declarations
 
 

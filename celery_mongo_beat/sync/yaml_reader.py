@@ -31,7 +31,8 @@ _HINTS = {
     "scanning an alias": 'put a value that starts with * in quotes, as in "*/5 * * * *"',
     "cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @",
     "tab character": "indent with spaces, not tabs",
-    "mapping values are not allowed": "check the indentation, and quote a value that holds ': '",
+    "mapping values": "check the indentation and the space after colons; quote text with ': '",
+    "nesting depth": "it is nested too deeply",
     "expected key": "check the indentation and the quotes",
     "expected ':'": "write a colon and a space after each key",
 }
@@ -50,6 +51,7 @@ class Items(list[Any]):
 class Document(NamedTuple):
     value: Any
     problems: list[Problem]  # those that did not stop the reading
+    blanks: list[tuple[str | int, ...]]  # the keys with nothing after them, not even `null`
     room: int  # how many more characters and items it may grow by, through repetition
 
 
@@ -63,7 +65,7 @@ def load(data: bytes, name: str) -> Document:
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise builder.fatal(f"{error.reason}; save the file as UTF-8 text", line) from None
-    return Document(value, builder.problems, builder.room - builder.size)
+    return Document(value, builder.problems, builder.blanks, builder.room - builder.size)
 
 
 def line_of(value: Any, path: tuple[str | int, ...]) -> tuple[int, int]:
@@ -96,6 +98,7 @@ class _Builder:
         self.room = room
         self.size = 0  # in characters and items, with every alias spelt out
         self.problems: list[Problem] = []
+        self.blanks: list[tuple[str | int, ...]] = []
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._path: list[str | int] = []
 
@@ -157,7 +160,9 @@ class _Builder:
         while type(event := next_event()) is not MappingEndEvent:
             key = self._key(event)
             path.append(key)
-            value = self._value(next_event())
+            value = self._value(written := next_event())
+            if value is None and getattr(written, "value", None) == "":
+                self._blank(key, event)
             if key == "<<" and not getattr(event, "style", None):
                 merged += self._to_merge(value, event)
             elif key in keys:
@@ -170,6 +175,11 @@ class _Builder:
                 if key not in keys:
                     keys[key], lines[key] = other[key], other.lines[key]
         return self._typed(keys, start) if "__type__" in keys and len(keys) == 2 else keys
+
+    def _blank(self, key: str, event: Any) -> None:
+        self.blanks.append(tuple(self._path))
+        if ":" in key and not getattr(event, "style", None):  # {id:42} is one key to YAML
+            self._report("has no value; write a space after the colon", event)
 
     def _key(self, event: Any) -> str:
         """Always text, as in JSON."""
