@@ -30,7 +30,8 @@ _CODES = {
     ConflictError: Exit.CONFLICT,
     StoreError: Exit.STORE_FAILED,
 }
-_PASSWORD = re.compile(r"(://[^:\s]*:)\S*@")
+# A long value is quoted with "..." for its middle, which may have taken the "@" with it.
+_PASSWORD = re.compile(r"(://[^:\s]*:)\S*(?=@|\.\.\.)|(password=)[^&\s']+", re.I)
 
 
 def leave(code: Exit) -> NoReturn:
@@ -59,4 +60,4 @@ def reported() -> Iterator[None]:
 
 
 def _without_passwords(message: str) -> str:
-    return _PASSWORD.sub(r"\1**@", message)
+    return _PASSWORD.sub(r"\1\2**", message)

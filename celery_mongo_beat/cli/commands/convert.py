@@ -5,6 +5,7 @@ import click
 from celery_mongo_beat.cli.output import note, print_document
 from celery_mongo_beat.cli.progress import progress
 from celery_mongo_beat.errors import show
+from celery_mongo_beat.sync.quartz import convert_files
 
 
 def _task_map(
@@ -39,8 +40,6 @@ def command(files: tuple[str, ...], task_map: dict[str, str], timezone: str | No
     \b
       convert quartz_jobs.xml --task com.acme.ReportJob=reports.build > schedules.yaml
     """
-    from celery_mongo_beat.sync.quartz import convert_files
-
     with progress("Converting"):
         conversion = convert_files(files, task_map, timezone)
     print_document(conversion.yaml)

@@ -27,9 +27,6 @@ def command(host: str, port: int, token: str | None, read_only: bool) -> None:
     target.load_tasks()
     try:
         from celery_mongo_beat.web import serve
-
-        serve(target.cluster, host=host, port=port, token=token, read_only=read_only)
-    except ModuleNotFoundError as error:
-        raise SettingsError(
-            f"the dashboard needs {error.name}: pip install 'celery-mongo-beat[dashboard]'"
-        ) from None
+    except ModuleNotFoundError as error:  # It names the extra to install.
+        raise SettingsError(str(error)) from None
+    serve(target.cluster, host=host, port=port, token=token, read_only=read_only)

@@ -8,12 +8,11 @@ from celery_mongo_beat.cli.output import note
 from celery_mongo_beat.cli.plan_view import print_plan
 from celery_mongo_beat.cli.progress import progress
 from celery_mongo_beat.cli.target import current_target, target_options
-
-_KINDS = ("celerybeat-mongo", "redbeat", "django-celery-beat")
+from celery_mongo_beat.sync.importers import KINDS, read_scheduler
 
 
 @click.command("import")
-@click.argument("kind", metavar="KIND", type=click.Choice(_KINDS, False))
+@click.argument("kind", metavar="KIND", type=click.Choice(KINDS, False))
 @click.argument("source")
 @click.option("--timezone", metavar="ZONE", help="The old scheduler's zone. Default: the app's.")
 @click.option("--database", metavar="NAME", help="celerybeat-mongo: its database.")
@@ -34,15 +33,12 @@ def command(
       import redbeat redis://localhost:6379/0
       import django-celery-beat dump.json
     """
-    from celery_mongo_beat.sync.importers import read_scheduler
-
     schedules = current_target().for_writing()
     with progress("Importing") as step:
         zone = timezone or schedules.defaults().timezone
         imported = read_scheduler(kind, source, zone, **where)
         plan = schedules.reconcile(imported.declarations, dry_run=dry_run, progress=step)
-    notes = [str(each) for each in imported.notes]
-    print_plan(plan, applied=not dry_run, as_json=as_json, notes=notes)
-    note(*(f"Note: {each}" for each in notes))
+    print_plan(plan, applied=not dry_run, as_json=as_json, notes=imported.notes)
+    note(*(f"Note: {each}" for each in imported.notes))
     if plan.conflicts:
         leave(Exit.CONFLICT)

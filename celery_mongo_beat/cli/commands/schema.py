@@ -3,11 +3,10 @@
 import click
 
 from celery_mongo_beat.cli.output import print_json
+from celery_mongo_beat.sync.schema import json_schema
 
 
 @click.command("schema")
 def command() -> None:
     """Print the JSON Schema of schedule files, for editors."""
-    from celery_mongo_beat.sync.schema import json_schema
-
     print_json(json_schema())

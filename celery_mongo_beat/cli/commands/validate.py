@@ -11,6 +11,7 @@ from celery_mongo_beat.cli.progress import progress
 from celery_mongo_beat.cli.target import allow_task_option, current_target
 from celery_mongo_beat.cli.words import counted
 from celery_mongo_beat.errors import ValidationError
+from celery_mongo_beat.sync.validate import validate_files
 
 
 @click.command("validate")
@@ -22,8 +23,6 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
 
     With -A it also checks task names and arguments, and the default is mongo_beat_files.
     """
-    from celery_mongo_beat.sync.validate import validate_files
-
     target = current_target()
     target.load_tasks()
     try:
