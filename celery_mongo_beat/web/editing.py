@@ -82,7 +82,7 @@ def _preview(schedules: Schedules, name: str, keys: Keys, *, replace: bool) -> d
 
 def _sound(schedules: Schedules, name: str) -> Schedule:
     stored = schedules.store.schedules.read([name]).get(name)
-    if not isinstance(stored, Schedule):
+    if not isinstance(stored, Schedule) or not info_of(stored, Outcomes()).definition:
         raise ConflictError(
             f"{name!r} cannot be read, and so not edited; delete it and add it anew"
         )

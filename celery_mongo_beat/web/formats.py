@@ -48,8 +48,10 @@ def local(moment: datetime, zone: str = "UTC") -> str:
 def as_json(value: object) -> str:
     """On one line if it is short, and otherwise a line for each item."""
     plain = json.loads(codec.encode(value))
-    line = json.dumps(plain, ensure_ascii=False)
-    return line if len(line) <= 60 else json.dumps(plain, ensure_ascii=False, indent=2)
+    text = json.dumps(plain, ensure_ascii=False)
+    if len(text) > 60:
+        text = json.dumps(plain, ensure_ascii=False, indent=2)
+    return text.encode(errors="backslashreplace").decode()  # for half a surrogate pair
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,5 @@
 """The pages that only read: an app's schedules, one schedule, and runs."""
 
-from itertools import islice
 from typing import Any
 
 from starlette.responses import Response
@@ -10,6 +9,7 @@ from celery_mongo_beat.health import GRACE
 from celery_mongo_beat.model import lookahead
 from celery_mongo_beat.model.info import ScheduleInfo, info_of
 from celery_mongo_beat.model.keys import NAME, choice
+from celery_mongo_beat.model.rules import Link
 from celery_mongo_beat.model.schedule import STATES, Schedule
 from celery_mongo_beat.model.stored import Filter
 from celery_mongo_beat.model.when.base import read_key
@@ -91,7 +91,8 @@ def _history(visit: Visit, name: str | None, size: int) -> dict[str, Any]:
     return {"runs": found[:size], "more": len(found) > size}
 
 
-def _parents(schedules: Schedules, child: ScheduleInfo) -> list[tuple[str, Any]]:
+def _parents(schedules: Schedules, child: ScheduleInfo) -> list[tuple[str, Link]]:
     """Each schedule that runs this one, with its link to it."""
-    parents = islice(schedules.store.schedules.parents_of([child.name]), _PARENTS)
+    found = schedules.store.schedules.page(Filter(parent_of=(child.name,)), None, _PARENTS)
+    parents = [each for each, _ in found if isinstance(each, Schedule)]
     return [(p.name, link) for p in parents for link in p.rules.then if link.child == child.name]

@@ -59,7 +59,7 @@ class Visit:
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
         html = _templates.get_template(f"{template}.html").render(visit=self, **values)
-        # JSON arguments can hold half a surrogate pair, which UTF-8 cannot.
+        # A message may quote half a surrogate pair, which JSON can hold and UTF-8 cannot.
         return HTMLResponse(html.encode(errors="backslashreplace"), status)
 
     def problem(self, status: int, title: str, message: str) -> Response:
