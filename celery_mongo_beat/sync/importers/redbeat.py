@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
 from celery_mongo_beat.errors import show
 from celery_mongo_beat.model.keys import Keys
-from celery_mongo_beat.model.values import zone_of
+from celery_mongo_beat.model.values import SECOND, zone_of
 from celery_mongo_beat.sync.declarations import Progress
 from celery_mongo_beat.sync.importers.entry import (
     Entry,
@@ -20,7 +20,7 @@ from celery_mongo_beat.sync.importers.entry import (
     stated,
 )
 from celery_mongo_beat.sync.importers.redbeat_keys import Stored, read_stored
-from celery_mongo_beat.sync.importers.redbeat_rrule import rrule_keys
+from celery_mongo_beat.sync.importers.redbeat_rrule import may_have_lost_position, rrule_keys
 
 
 def records(source: str, key_prefix: str | None) -> Iterator[Record]:
@@ -36,12 +36,17 @@ def _entry(stored: Stored) -> Entry:
     options = checked(definition.get("options") or {}, dict, "options")
     keys = stated(definition, "task", "args", "kwargs")
     keys |= {"queue": options.pop("queue", None) or None, "options": options}
-    keys |= _when(checked(definition.get("schedule"), dict, "schedule"), notes)
+    schedule = checked(definition.get("schedule"), dict, "schedule")
+    keys |= _when(schedule, notes)
     if stored.static:
         notes.append("came from beat_schedule, which takes it over when beat starts")
     # last_run_at is filled in when an entry is made. Without one, RedBeat runs it at once.
     since, count = instant(meta, "last_run_at"), run_count(meta)
-    progress = Progress(since, since if count else None, count, stored.finished, not since)
+    progress = Progress(since, since if count else None, count, stored.score < 0, not since)
+    if since and stored.score > 0 and may_have_lost_position(schedule):
+        # The score still comes from the rule as it was written, and RedBeat waits for it.
+        scored = datetime.fromtimestamp(0, UTC) + int(stored.score) * SECOND
+        progress = progress._replace(since=max(since, scored - SECOND))
     return Entry(keys, progress, bool(definition.get("enabled", True)), notes)
 
 

@@ -16,7 +16,7 @@ _TIMEOUT_SECONDS = 10
 class Stored(NamedTuple):
     name: str
     fields: Keys
-    finished: bool
+    score: float  # when RedBeat next looks at it; -1 is never
     static: bool
 
 
@@ -34,7 +34,7 @@ def read_stored(source: str, prefix: str) -> list[Stored]:
     for (key, score), fields in zip(scores.items(), hashes, strict=True):
         name = key.removeprefix(prefix)
         usable = fields if isinstance(fields, dict) else {}
-        stored.append(Stored(name, usable, score < 0, name in statics))
+        stored.append(Stored(name, usable, score, name in statics))
     return sorted(stored, key=lambda each: each.name)
 
 

@@ -24,12 +24,19 @@ def rrule_keys(rule: Keys, notes: list[str]) -> Keys:
     if rule.get("count") != 1:
         if start.utcoffset():
             notes.append(f"stays at {zone} all year, as in RedBeat, which stores no zone for it")
-        if "BYDAY" in parts and parts["FREQ"] in ("MONTHLY", "YEARLY") and "BYSETPOS" not in parts:
-            notes.append(
-                f"runs on every {parts['BYDAY']}, as in RedBeat, which drops the 2 of TU(2)"
-            )
+        if may_have_lost_position(rule):
+            notes.append(f"runs on every {parts['BYDAY']}: RedBeat does not store the 2 of TU(2)")
+    keys: Keys = {"timezone": zone}
+    if "COUNT" in parts and "UNTIL" in parts:  # RFC 5545 allows only one of the two.
+        keys["end_at"] = parts.pop("UNTIL")
     written = ";".join(f"{name}={value}" for name, value in parts.items())
-    return {"rrule": f"DTSTART:{start:{_STAMP}}\nRRULE:{written}", "timezone": zone}
+    return keys | {"rrule": f"DTSTART:{start:{_STAMP}}\nRRULE:{written}"}
+
+
+def may_have_lost_position(rule: Keys) -> bool:
+    """Whether it may have been written as "the second Tuesday", and stored as "Tuesday"."""
+    by_month_or_year = rule.get("freq") in (0, 1)
+    return by_month_or_year and bool(_listed(rule.get("byweekday"))) and not rule.get("bysetpos")
 
 
 def _parts(rule: Keys) -> Keys:

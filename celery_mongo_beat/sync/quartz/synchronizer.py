@@ -39,9 +39,10 @@ class SynchronizerFile:
         self._contents = contents
 
     def read(self, data: bytes) -> None:
-        top, problems, _ = load(data, self._name)
-        if problems:
-            raise ValidationError(problems)
+        document = load(data, self._name)
+        if document.problems:
+            raise ValidationError(document.problems)
+        top = document.value
         if not (isinstance(top, Map) and top.keys() & {"schedule", "options"}):
             ours = isinstance(top, Map) and "schedules" in top
             message = (
