@@ -1,5 +1,6 @@
 """Every error that the package raises, and the wording they share."""
 
+import re
 import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -74,6 +75,17 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def without_passwords(text: str) -> str:
+    """For another library's error, which may quote a URL."""
+    return re.sub(r"(://[^:/@\s]*:)\S*@", r"\1**@", text)
+
+
+def brief(error: BaseException) -> str:
+    """An error as it is stored and logged: one short line."""
+    text = str(error) if isinstance(error, MongoBeatError) else f"{type(error).__name__}: {error}"
+    return without_passwords(printable(text[:2000]))[:500]
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from celery.exceptions import QueueNotFound
+
 from celery_mongo_beat.errors import SettingsError, invalid, show
 from celery_mongo_beat.model.keys import Keys
 from celery_mongo_beat.model.values import ZONE
 
 PIN = "_mongo_beat_retry_queue"
+TRANSPARENT = "_mongo_beat_transparent"  # on our wrapper of apply_async, which only routes
 SAME_QUEUE = ""  # the pin of a bare @retry_in_queue
 
 DESTINATION_OPTIONS = ("queue", "exchange", "routing_key")
@@ -76,8 +79,10 @@ def queue_of(app: Any, name: str, args: Any, kwargs: Mapping[str, Any], options:
         options = own | first_send_options(task, args, kwargs, options)
     try:
         route = app.amqp.router.route(dict(options), name, args, kwargs, task)
-    except KeyError as error:  # Celery's QueueNotFound
+    except QueueNotFound as error:
         raise invalid(str(error.args[0]), "queue") from None
+    except Exception as error:
+        raise invalid(f"the app's router failed with {error!r}", "queue") from error
     queue = route.get("queue")
     key = route.get("routing_key")
     if key and not options.get("queue") and (queue is None or queue.routing_key != key):

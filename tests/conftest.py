@@ -22,6 +22,8 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+pytest_plugins = ["tests.harness.stepping"]
+
 PROJECTS = pytest.StashKey[list[Project]]()
 
 # Taken in turn, so that a connection left by the last test cannot reach the next one's queues.

@@ -53,7 +53,7 @@ class Definition(NamedTuple):
 
 
 def define(name: Any, raw: Mapping[str, Any], timezone: str | None = None) -> Definition:
-    """Check one schedule's keys. `timezone` is the default zone; problems are filed under `name`."""
+    """Check one schedule's keys. `timezone` is the default. Problems are filed under `name`."""
     try:
         NAME.read(name)
         keys = SCHEDULE_KEYS.read(raw)

@@ -60,7 +60,8 @@ def revised(old: Schedule, new: Schedule, now: datetime, threshold: timedelta) -
             runs += debt.runs if debt else ()
             skips += debt.skips if debt else ()
     if "when" in new.definition.local:
-        kept = [Cursor(MAIN_TRIGGER, now)]
+        kept = [Cursor(MAIN_TRIGGER, now, last=old.last_run_at)]
+        kept = list(old.cursors) if "when" in old.definition.local else kept
     new = with_pending(new._replace(cursors=tuple(kept), fault=None), runs)
     if new.rules.overlap == "allow":
         new = released(new, now)
@@ -70,6 +71,18 @@ def revised(old: Schedule, new: Schedule, now: datetime, threshold: timedelta) -
         new, more = resumed(new, now, "definition")
         skips += more
     return Edit(new, tuple(skips))
+
+
+def repaired(schedule: Schedule, now: datetime, threshold: timedelta) -> Schedule:
+    """With one cursor for each trigger. Another program may write a schedule without them."""
+    cursors = {cursor.trigger: cursor for cursor in schedule.cursors}
+    triggers = schedule.rules.triggers
+    if "when" in schedule.definition.local or cursors.keys() == triggers.keys():
+        return schedule
+    whole = [
+        cursors.get(name) or _first(schedule, t, now, threshold) for name, t in triggers.items()
+    ]
+    return schedule._replace(cursors=tuple(whole))
 
 
 def paused(schedule: Schedule, by: str, now: datetime, reason: str | None = None) -> Schedule:

@@ -12,6 +12,8 @@ from celery_mongo_beat.model.values import MILLISECOND
 
 MOST_CATCH_UP_RUNS = 1000
 
+_ON_TIME = timedelta(milliseconds=250)  # No run is sent at its very instant.
+
 
 class Owed(NamedTuple):
     runs: list[Run]
@@ -41,7 +43,7 @@ def owed(
     send_by = None
     if trigger.misfire == "skip":
         allowed = threshold if trigger.misfire_threshold is None else trigger.misfire_threshold
-        send_by = runs[0].due_at + allowed
+        send_by = runs[0].due_at + max(allowed, _ON_TIME)
         if now > send_by:
             return Owed([], [stretch(uid, trigger, cursor.anchor, rest, last, "missed")], last)
     if rest == last:

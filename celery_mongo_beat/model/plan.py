@@ -18,6 +18,7 @@ class Poll(NamedTuple):
 
     is_due: bool
     ask_again_at: datetime
+    last_run_at: datetime  # by its own clock, which may differ from ours
 
 
 class Plan(NamedTuple):
@@ -105,7 +106,8 @@ def _due_pending(schedule: Schedule, at: datetime) -> tuple[list[Run], list[Skip
 def _moved(rules: Rules, cursor: Cursor, done: Plan) -> Cursor:
     trigger = rules.triggers.get(cursor.trigger)
     if trigger is None:
-        return cursor._replace(slot=done.poll.ask_again_at) if done.poll else cursor
+        poll = done.poll
+        return cursor._replace(slot=poll.ask_again_at, last=poll.last_run_at) if poll else cursor
     if cursor.trigger not in done.passed:
         return cursor
     last, sent = done.passed[cursor.trigger]

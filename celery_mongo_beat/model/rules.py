@@ -58,8 +58,9 @@ class Link:
     kwargs: str | None
     priority: int | None
 
-    def follows(self, succeeded: bool) -> bool:
-        return self.on in ("always", "success" if succeeded else "failure")
+    def follows(self, state: str) -> bool:
+        outcome = {"succeeded": "success", "ignored": None}.get(state, "failure")
+        return self.on in ("always", outcome)
 
     def due_at(self, parent_slot: datetime, parent_end: datetime) -> datetime:
         due = parent_end + self.delay

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 OPEN_STATES = ("sent", "running", "retrying")
 FAILED_STATES = ("failed", "lost")
-RUN_STATES = (*OPEN_STATES, "succeeded", *FAILED_STATES, "expired", "revoked", "skipped")
+RUN_STATES = (*OPEN_STATES, "succeeded", *FAILED_STATES, "expired", "revoked", "ignored", "skipped")
 
 # A running task's worker renews its hold; after this many lock_ttl without, the worker is dead.
 HOLD_IN_LOCK_TTLS = 4

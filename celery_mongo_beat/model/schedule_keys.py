@@ -40,7 +40,9 @@ def _read_misfire(value: object) -> str:
 
 
 def _read_options(value: object) -> Keys:
-    options = read_kwargs(value)
+    if not isinstance(value, Mapping):
+        raise ValueError(f"expected options of apply_async with their values, got {show(value)}")
+    options = dict(value)
     for name in _OWN_OPTIONS:
         if name in options:
             raise invalid("cannot be an option of a schedule", name)
@@ -52,7 +54,7 @@ def _read_options(value: object) -> Keys:
                 raise ValidationError(problems_of(error, name)) from None
     if not isinstance(options.get("headers") or {}, Mapping):
         raise invalid(f"expected names with values, got {show(options['headers'])}", "headers")
-    return options
+    return read_kwargs(options)
 
 
 def _read_seconds(value: object, *, or_moment: bool) -> Any:

@@ -31,7 +31,7 @@ class ServerClock:
 
     def _measure(self) -> tuple[float, float]:
         asked = time.monotonic()
-        server = self._connection.database.command("hello")["localTime"].timestamp()
+        server = self._connection.command("hello")["localTime"].timestamp()
         answered = time.monotonic()
         # The true offset lies between these. Starting at the lower bound errs late, never early,
         # and keeping an earlier estimate that still fits ignores a slow reply.

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from datetime import UTC
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import parse_qs, quote, unquote
@@ -38,6 +39,7 @@ _TRANSIENT_CODES = {6, 7, 64, 89, 91, 133, 134, 189, 262, 9001, 10107, 11600, 11
 # A date that Python cannot hold must spoil its own document only, not the whole reply.
 _CODEC: CodecOptions[Document] = CodecOptions(
     tz_aware=True,
+    tzinfo=UTC,
     datetime_conversion=DatetimeConversion.DATETIME_AUTO,
     unicode_decode_error_handler="replace",
 )
@@ -94,6 +96,10 @@ class Connection:
         if name not in self._collections:
             self._collections[name] = database[self.settings.prefix + name]
         return self._collections[name]
+
+    def command(self, command: str | Document) -> Document:
+        # Unlike a collection, a command does not inherit the database's way of reading dates.
+        return self.database.command(command, codec_options=_CODEC)
 
     def call(self, operation: Callable[[], T]) -> T:
         """Run `operation`, again after a transient error. It must be safe to repeat."""
@@ -166,6 +172,10 @@ def retried(method: Callable[Concatenate[PartT, P], T]) -> Callable[Concatenate[
     """For a method that is safe to repeat, even when its first outcome is unknown."""
 
     @wraps(method)
+    def command(self, command: str | Document) -> Document:
+        # Unlike a collection, a command does not inherit the database's way of reading dates.
+        return self.database.command(command, codec_options=_CODEC)
+
     def call(self: PartT, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.connection.call(lambda: method(self, *args, **kwargs))
 

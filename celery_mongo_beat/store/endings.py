@@ -41,7 +41,7 @@ class Endings(Part):
     @retried
     def unsettled(self, now: datetime, limit: int, *, give_up: bool) -> list[Ending]:
         """Ended runs, oldest first. With `give_up`, overdue open ones are ended for next time."""
-        found = self.connection.database.command(self.unsettled_query(now, limit))["cursor"]
+        found = self.connection.command(self.unsettled_query(now, limit))["cursor"]
         endings: list[Ending] = []
         writes: list[UpdateOne] = []
         for each in found["firstBatch"]:
@@ -58,6 +58,13 @@ class Endings(Part):
         if writes:
             self.collection.bulk_write(writes, ordered=False)
         return endings
+
+    @retried
+    def end(self, run_id: str, state: str, now: datetime) -> bool:
+        """What a worker would write, for tests that have none."""
+        fields = {"state": state, "ended_at": now, "check_at": now, "worker_died": state == "lost"}
+        query = {**self.scope, "_id": run_id}
+        return bool(self.collection.update_one(query, {"$set": fields}).matched_count)
 
     @retried
     def close_for_recovery(self, ending: Ending) -> bool:

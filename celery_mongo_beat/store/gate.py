@@ -99,7 +99,7 @@ class Gate(Part):
     def _change(
         self, envelope: Envelope, condition: Document, changes: Document, stale: Sequence[str]
     ) -> Document:
-        """Make the record if beat has not yet, change it on `condition`, and return it as it was."""
+        """Make the record if beat has not, change it on `condition`, and return it as it was."""
         known = ("app", "name", "uid", "task", "queue", "trigger", "cause", "slot")
         identity = _literals(v=FORMAT, **{name: getattr(envelope, name) for name in known})
         kept = {"$not": {"$in": ["$$this.k", list(stale)]}}

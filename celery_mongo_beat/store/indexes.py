@@ -57,7 +57,7 @@ def ensure_indexes(connection: Connection, *, again: bool = False) -> None:
     key = (connection.key, settings.prefix, bool(settings.queues))
 
     def create() -> None:
-        connection.database.command("ping")  # An outage should not get an index build's patience.
+        connection.command("ping")  # An outage should not get an index build's patience.
         for name, indexes in _indexes(bool(settings.queues)).items():
             with taking_long():
                 connection.collection(name).create_indexes(indexes)

@@ -26,8 +26,9 @@ _SCANNED = {"_id": True, "revision": True, "due_at": True, "priority": True}
 class Due(NamedTuple):
     name: str
     revision: Any
-    due_at: datetime
+    at: datetime
     priority: int
+    weight: int = 1  # unknown until it is read
 
 
 class Leases(Part):
@@ -48,7 +49,7 @@ class Leases(Part):
 
     @retried
     def due(self, until: datetime, limit: int) -> list[Due]:
-        found = self.connection.database.command(self.due_query(until, limit))["cursor"]
+        found = self.connection.command(self.due_query(until, limit))["cursor"]
         start = len(self.id_prefix)
         return [
             Due(
@@ -60,6 +61,12 @@ class Leases(Part):
             for each in found["firstBatch"]
             if str(each["_id"]).startswith(self.id_prefix)
         ]
+
+    @retried
+    def first_due(self, after: datetime, until: datetime) -> datetime | None:
+        query = {**self.scope, "v": FORMAT, "lease": "", "due_at": {"$gt": after, "$lte": until}}
+        first = self.collection.find_one(query, {"due_at": True}, sort=[("due_at", 1)])
+        return first["due_at"] if first else None
 
     @retried
     def claim(self, token: str, claims: Sequence[tuple[Schedule, datetime]]) -> set[str]:

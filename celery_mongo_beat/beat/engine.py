@@ -1,0 +1,192 @@
+"""The beat's step: claim, publish, advance, and the chores between."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from celery_mongo_beat.beat.agenda import Agenda
+from celery_mongo_beat.beat.broker import Broker
+from celery_mongo_beat.beat.lane import NOTHING
+from celery_mongo_beat.beat.ledger import Ledger
+from celery_mongo_beat.beat.messages import Builder
+from celery_mongo_beat.beat.presence import Presence
+from celery_mongo_beat.beat.reader import Reader
+from celery_mongo_beat.beat.report import Report
+from celery_mongo_beat.beat.sender import Sender
+from celery_mongo_beat.beat.settler import Settler
+from celery_mongo_beat.beat.static import Local
+from celery_mongo_beat.model.schedule import standing
+from celery_mongo_beat.store import Store
+from celery_mongo_beat.store.leases import Due
+
+POLL_SECONDS = 0.125
+
+_READ_DUE, _READ_AHEAD = 500, 250  # Each is about a tenth of a second's work, or less.
+_IMMINENT = timedelta(milliseconds=30)
+_SOON = timedelta(seconds=2 * POLL_SECONDS)
+_BROKER_TIMEOUT_SECONDS = 3
+
+
+@dataclass
+class _Chore:
+    work: Callable[[datetime], float]  # returns the seconds until its next turn
+    patience: float  # how long it gives way to runs that are about to be sent
+    due: float = 0
+
+
+class Engine:
+    """Each step does one short piece of the most urgent work, so nothing waits for long."""
+
+    def __init__(
+        self,
+        app: Any,
+        store: Store,
+        local: Mapping[str, Local],
+        report: Report,
+        longest_poll: float,
+    ) -> None:
+        self._store = store
+        self._report = report
+        self.presence = presence = Presence(store)
+        self.broker = Broker(app, _BROKER_TIMEOUT_SECONDS)
+        self._agenda = Agenda(store, presence)
+        self._reader = Reader(store, local, report, longest_poll)
+        self._ledger = Ledger(store, presence, report)
+        builder = Builder(app, store.settings, local)
+        self._sender = Sender(store, presence, self.broker, builder, self._ledger)
+        self._settler = Settler(store, report)
+        self._check_in = _Chore(self._keep_presence, patience=0.1)
+        self._scan = _Chore(self._scan_agenda, patience=0.2)
+        self._chores = (self._check_in, _Chore(self._settle, patience=0.5), self._scan)
+
+    def step(self) -> float:
+        """Returns the seconds until there is more to do."""
+        self._do_chores()
+        now = self._store.clock.now()
+        return 0 if self._work(now, ahead=True) else self._rest(now)
+
+    def _work(self, now: datetime, *, ahead: bool) -> bool:
+        urgency, work = max(
+            (self._sender.loads.urgency(now), self._sender.publish),
+            (self._agenda.claim_urgency(now), self._claim),
+            (self._read_urgency(now), self._read_due),
+            key=lambda choice: choice[0],
+        )
+        if urgency > NOTHING:
+            work(now)
+        elif self._ledger and not self._gives_way(now, self._ledger.waiting_since + POLL_SECONDS):
+            self._advance(now)
+        else:
+            return ahead and not self._sending_is_imminent(now) and self._read_ahead(now)
+        return True
+
+    def drain(self) -> None:
+        """Do all that is due, and nothing ahead. For a clock that stands still."""
+        now = self._store.clock.now()
+        self.presence.keep()
+        while True:
+            settled = self._settler.settle(now, give_up=True)
+            self._agenda.scan(now)
+            steps = 0
+            while self._work(now, ahead=False):
+                steps += 1
+            if not (settled or steps):
+                return
+
+    def let_go(self) -> None:
+        """Write what was sent, and free every lease. After a failure, and at the end."""
+        self._agenda.clear()
+        self._sender.drop_loads()
+        while self._ledger:
+            self._ledger.advance(self._store.clock.now())
+        self._sender.give_back()
+        self._store.leases.free([self.presence.token])
+        self.presence.drop_leases()
+        for chore in self._chores:
+            chore.due = 0
+
+    def _claim(self, now: datetime) -> None:
+        firings = self._agenda.take_claimable(now)
+        lost = self._sender.claim(firings, now)
+        self._report.observer.claimed(len(firings) - lost, lost)
+        if lost:
+            self._scan.due = 0
+
+    def _advance(self, now: datetime) -> None:
+        advanced = self._ledger.advance(now)
+        next_due = standing(advanced[0]).due_at
+        if next_due and next_due < now + _SOON:
+            self._scan.due = 0
+
+    def _read_urgency(self, now: datetime) -> float:
+        """What was sent is written before more of its kind is begun, which bounds memory."""
+        urgency = self._agenda.read_urgency(now)
+        return urgency if urgency > NOTHING and urgency > self._ledger.urgency else NOTHING
+
+    def _read_due(self, now: datetime) -> None:
+        self._read(self._agenda.take_due(now, _READ_DUE), now, spare=False)
+        if self._agenda.cut_short and self._agenda.read_urgency(now) == NOTHING:
+            self._scan.due = 0
+
+    def _read_ahead(self, now: datetime) -> bool:
+        dues, spare = self._agenda.take_ahead(now, _READ_AHEAD)
+        if dues:
+            self._read(dues, now, spare=spare)
+        return bool(dues)
+
+    def _read(self, dues: list[Due], now: datetime, *, spare: bool) -> None:
+        read = self._reader.read(dues, now)
+        self._ledger.fault(read.failed)
+        due = [each for each in read.firings if each.at <= now]
+        # With nothing to send there is nothing to claim, and a lost claim wastes no building.
+        self._ledger.add([each for each in due if not (each.plan.runs or each.plan.skips)], now)
+        firings = [each for each in due if each.plan.runs or each.plan.skips]
+        firings += self._sender.build([each for each in read.firings if each.at > now])
+        self._agenda.put(firings, read.later, read.ignored, spare=spare)
+
+    def _do_chores(self) -> None:
+        for chore in self._chores:
+            if time.monotonic() >= chore.due:
+                now = self._store.clock.now()
+                if not self._gives_way(now, chore.due + chore.patience):
+                    began = time.monotonic()
+                    chore.due = began + chore.work(now)
+
+    def _keep_presence(self, now: datetime) -> float:
+        seconds, freed = self.presence.keep()
+        if freed:
+            self._scan.due = 0
+        return seconds
+
+    def _scan_agenda(self, now: datetime) -> float:
+        self._agenda.scan(now)
+        return POLL_SECONDS
+
+    def _settle(self, now: datetime) -> float:
+        if self.presence.rank == 0:
+            # After an outage, workers get the time to renew before they are taken for dead.
+            steady = (
+                self.presence.steady_seconds > self._store.settings.lock_ttl.total_seconds() * 2
+            )
+            if self._settler.settle(now, give_up=steady):
+                self._scan.due = 0
+        return POLL_SECONDS
+
+    def _gives_way(self, now: datetime, until: float) -> bool:
+        return time.monotonic() < until and self._sending_is_imminent(now)
+
+    def _sending_is_imminent(self, now: datetime) -> bool:
+        first = self._sender.loads.first_at
+        return first is not None and first - now < _IMMINENT
+
+    def _rest(self, now: datetime) -> float:
+        self._report.idle()
+        times = filter(None, (self._sender.loads.first_at, self._agenda.next_work_at()))
+        waits = [(each - now).total_seconds() for each in times if each > now]
+        began = time.monotonic()
+        waits += [
+            c.due - began if c.due > began else c.due + c.patience - began for c in self._chores
+        ]
+        return max(min(waits), 0.0002)
