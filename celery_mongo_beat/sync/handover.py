@@ -26,8 +26,9 @@ def caught_up(schedule: Schedule, progress: Progress, now: datetime) -> Schedule
     """For a repeated import. No trigger moves back, so nothing sent or skipped is owed again."""
     if is_ahead(schedule, progress):
         return schedule
-    if progress.due_now and progress.last_run_at == schedule.last_run_at:
-        return schedule  # The first import has made it due.
+    no_new_run = progress.last_run_at == schedule.last_run_at and not progress.finished
+    if no_new_run and (progress.last_run_at or progress.due_now):
+        return schedule
     moved = placed(schedule, progress, now)
     if progress.due_now:
         return moved

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container
+from datetime import UTC, datetime
 from graphlib import CycleError, TopologicalSorter
 from itertools import count, pairwise
 
@@ -30,6 +31,7 @@ class Assembly:
         self._contents = contents
         self._tasks = tasks
         self._timezone = timezone
+        self._now = datetime.now(UTC).replace(microsecond=0)
         self._schedules: dict[str, Keys] = {}
         self._names: dict[QuartzKey, str] = {}
         self._namesakes: dict[str, list[QuartzKey]] = defaultdict(list)
@@ -77,7 +79,7 @@ class Assembly:
                 if not key.name:
                     key = key._replace(name=f"trigger-{len(siblings) + 1}")
                 NAME.read(str(key))
-                if not has_slots_left(trigger.keys, self._timezone):
+                if not has_slots_left(trigger.keys, self._timezone, self._now):
                     self._contents.note(place, f"trigger {key} lies in the past, and will not run")
             except ValueError as error:
                 self._contents.leave_out(place, f"trigger {str(key)[:200]}", error)

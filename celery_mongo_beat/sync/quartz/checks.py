@@ -1,6 +1,6 @@
 """Tries each converted part as a sync would, so that a bad one costs only itself."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from celery_mongo_beat.errors import Problem, ValidationError
@@ -19,12 +19,12 @@ def check_job(name: str, keys: Keys) -> None:
         raise ValidationError(problems)
 
 
-def has_slots_left(keys: Keys, timezone: str | None) -> bool:
+def has_slots_left(keys: Keys, timezone: str | None, now: datetime) -> bool:
     """Raises ValueError if a trigger's keys are not valid."""
     if "kwargs" in keys:
         read_key("job-data-map", KWARGS.read, keys["kwargs"])
     timing = codec.encode({key: value for key, value in keys.items() if key != "kwargs"})
-    return _has_slots_left(timing, timezone, datetime.now(UTC).replace(microsecond=0))
+    return _has_slots_left(timing, timezone, now)
 
 
 @lru_cache(maxsize=4096)
