@@ -6,7 +6,7 @@ from xml.parsers import expat
 from celery_mongo_beat.errors import Problem, ValidationError
 
 _DEEPEST = 20
-_MOST_ELEMENTS = 2_000_000
+_MOST_ELEMENTS = 1_000_000
 
 
 @dataclass(slots=True)
