@@ -1,6 +1,7 @@
 """What health checks and the dashboard read. It needs no index of its own, and never writes."""
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -9,6 +10,7 @@ from celery_mongo_beat.model.stored import Damaged
 from celery_mongo_beat.store.connection import FORMAT, Document, Part, retried
 from celery_mongo_beat.store.documents import OUTCOME_FIELDS, from_document
 
+_FEW_MATCHES = 1000
 # Arguments can be large, and say nothing about when a schedule runs.
 _TIMING_ONLY: list[Document] = [
     {"$set": {"payload": "{}"}},
@@ -27,10 +29,10 @@ class Overview(Part):
         return sorted({app for apps in found for app in apps if isinstance(app, str) and app})
 
     @retried
-    def sample(self, most: int) -> tuple[int, Iterator[Schedule | Damaged]]:
-        """How many schedules all apps have, and up to `most` of them in random order."""
+    def sample(self, most: int, size: int) -> tuple[int, Iterator[Schedule | Damaged]]:
+        """How many schedules all apps have, and those in random order: past `most`, only `size`."""
         total = self.collection.estimated_document_count()
-        first: Document = {"$sample": {"size": most}} if total > most else {"$limit": most}
+        first: Document = {"$sample": {"size": size}} if total > most else {"$limit": most}
         documents = self.collection.aggregate([first, *_TIMING_ONLY], batchSize=most + 1).to_list()
         random.shuffle(documents)
         return total if total > most else len(documents), map(from_document, documents)
@@ -43,6 +45,24 @@ class Overview(Part):
     def queues(self) -> list[str]:
         found = self.collection.distinct("queue", self.scope)
         return sorted(queue for queue in found if isinstance(queue, str))
+
+    @retried
+    def few_matches(self, text: str) -> tuple[str, ...] | None:
+        """Names that include all whose name or task holds `text`. None if there are many.
+
+        A search in order of name soon fills a page if matches are many, but if they are few it
+        reads every document. This reads index keys only.
+        """
+        holds = {"$regex": re.escape(text), "$options": "i"}
+        ids = {"$gt": self.id_prefix, "$lt": self.id_prefix[:-1] + "0"}
+        scans = {"queue": {"app": self.settings.app, "task": holds}, "_id_": {"_id": ids | holds}}
+        names: set[str] = set()
+        for index, query in scans.items():
+            found = self.collection.find(query, {"_id": True}, hint=index, limit=_FEW_MATCHES)
+            names.update(each["_id"].removeprefix(self.id_prefix) for each in found)
+            if len(names) >= _FEW_MATCHES:
+                return None
+        return tuple(names)
 
     @retried
     def count_due(self, before: datetime, queues: Sequence[str] = ()) -> int:

@@ -5,7 +5,6 @@ import inspect
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -98,7 +97,7 @@ def _is_same_origin(request: Request) -> bool:
     if "sec-fetch-site" in headers:
         return headers["sec-fetch-site"] in ("same-origin", "none")
     if "origin" in headers:
-        host = urlsplit(headers["origin"]).netloc
+        host = headers["origin"].partition("://")[2]
         return host in (headers.get("host"), headers.get("x-forwarded-host"))
     return True
 

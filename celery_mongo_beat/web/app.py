@@ -52,7 +52,7 @@ _PROBLEMS = (
     (errors.NotFoundError, 404, "Not found"),
     (errors.ConflictError, 409, "That cannot be done"),
     (errors.ValidationError, 400, "That request is not valid"),
-    (errors.StoreError, 503, "MongoDB is not available"),
+    (errors.StoreError, 503, "MongoDB is not available, or refused"),
     (errors.MongoBeatError, 500, "The dashboard is not set up correctly"),
 )
 _LARGEST_FORM = 16_000_000

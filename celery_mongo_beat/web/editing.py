@@ -33,7 +33,7 @@ def new(visit: Visit) -> Response:
     try:
         keys = form.keys_of(texts)
         if previewing:  # The times should show before the rest is filled in.
-            keys.setdefault("task", next(iter(schedules.store.settings.allow_tasks), "task"))
+            keys.setdefault("task", _UNNAMED)
             return _form_page(visit, texts, preview=_preview(schedules, name, keys, replace=False))
         if not name:
             return _form_page(visit, texts, problems={"name": ["is required"]})

@@ -15,9 +15,9 @@ BAR = timedelta(minutes=10)
 BARS = DAY // BAR
 
 # A page's time is bounded twice: by the schedules that it reads, and the slots that it looks up.
-_MOST_READ = 1000
-_MOST_LOOKUPS = 3000
-_LEAST_COUNTED = 200
+_MOST_READ, _SAMPLED = 1000, 500
+_MOST_LOOKUPS = 8000
+_LEAST_COUNTED = 30
 
 Profile = dict[int, int]  # runs by bar
 
@@ -32,7 +32,7 @@ class Forecast(NamedTuple):
 
 def forecast(overview: Overview, now: datetime) -> Forecast:
     """Where there are too many schedules to count, a random sample is scaled up."""
-    total, sample = overview.sample(_MOST_READ)
+    total, sample = overview.sample(_MOST_READ, _SAMPLED)
     day = _Day(now)
     shares: Counter[tuple[str, int]] = Counter()
     counted = 0

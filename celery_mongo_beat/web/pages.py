@@ -37,11 +37,13 @@ def schedule_list(visit: Visit) -> Response:
         if (value := visit.asked(key)) and value.strip()
     }
     after, view = asked.pop("after", None), asked.get("state")
+    overview, search = Overview(store.connection), asked.get("search", "").strip() or None
     which = Filter(
+        names=overview.few_matches(search) if search else None,
         state=view if view in STATES else None,
         failing=view == "failing",
         due_before=now - GRACE if view == "overdue" else None,
-        search=asked.get("search", "").strip() or None,
+        search=search,
         group=asked.get("group"),
         queue=asked.get("queue"),
     )
@@ -52,7 +54,7 @@ def schedule_list(visit: Visit) -> Response:
         app=visit.schedules.app_name,
         asked=asked,
         views=_VIEWS,
-        queues=Overview(store.connection).queues(),
+        queues=overview.queues(),
         rows=found[:PAGE],
         more=len(found) > PAGE,
         after=after,

@@ -8,6 +8,7 @@ from celery_mongo_beat import Schedules
 from celery_mongo_beat.cluster import Cluster
 from celery_mongo_beat.web import dashboard
 from celery_mongo_beat.web.pages import PAGE
+from devtools.waiting import wait_for
 from tests.web.conftest import TOKEN, post, signed_in
 
 LONG_AGO = datetime(2024, 3, 1, 9, tzinfo=UTC)
@@ -88,6 +89,11 @@ def test_search_looks_at_names_and_tasks_within_the_other_filters(client, schedu
     assert found(search="shop") == found(search="(") == []
 
 
+def test_a_search_with_very_many_matches_starts_at_the_first(client, schedules):
+    schedules.add_many({f"job-{n:04}": {"task": "t", "queue": f"q{n % 3}"} for n in range(1200)})
+    assert names(get(client, "schedules", search="job")) == [f"job-{n:04}" for n in range(PAGE)]
+
+
 def test_history_explains_each_run_and_is_paged(client, schedules, database):
     schedules.add("report", task="t")
     sent = {"due_at": LONG_AGO, "sent_at": LONG_AGO + SECOND / 4, "started_at": LONG_AGO}
@@ -103,6 +109,24 @@ def test_history_explains_each_run_and_is_paged(client, schedules, database):
     assert "run-0<" not in page.text
     assert "run-0<" in next_page(client, page).text
     assert names(get(client, "runs", state="failed")) == ["report"]
+
+
+def test_a_requested_run_shows_its_real_outcome(client, schedules, project):
+    code = """
+        @app.task(name="divide")
+        def divide():
+            return 1 / 0
+    """
+    shop = project(code, name="shop", task_default_queue="shop", mongo_beat_instance="shop-beat")
+    shop.beat()
+    shop.worker()
+    schedules.add("report", task="divide")
+    post(client, "run", "report")
+    wait_for(lambda: schedules.get("report").failures, what="the run to fail")
+    page = get(client, "schedule", name="report")
+    assert "oldest first: failed" in page.text
+    assert "ZeroDivisionError" in words(page)
+    wait_for(lambda: "shop-beat" in client.get("/").text, what="the beat to be listed")
 
 
 def test_a_chain_shows_from_both_ends(client, schedules):
