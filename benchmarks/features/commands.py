@@ -65,11 +65,13 @@ FIRST = "sync schedules.yaml --app bench"
 
 
 def seconds(command: str, url: str, folder: Path) -> float:
+    # As after `pip install`, which compiles each module once.
+    with_byte_code = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "pyc")}
     start = time.perf_counter()
     done = subprocess.run(
         [SCRIPT, *shlex.split(command)],
         cwd=folder,
-        env=os.environ | {"MONGO_BEAT_URL": url},
+        env=os.environ | {"MONGO_BEAT_URL": url} | with_byte_code,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -94,6 +96,7 @@ def measure(count: int) -> dict[str, float]:
         (folder / "schedules.yaml").write_text("".join(lines(count, shared_cron)))
         (folder / "jobs.xml").write_text(JOBS)
         (folder / SAMPLE.name).write_bytes(SAMPLE.read_bytes())
+        seconds("--help", url, folder)
         first = {FIRST: seconds(FIRST, url, folder)}
         add_beat_and_history(url)
         best = {each: min(seconds(each, url, folder) for _ in range(3)) for each in REPEATED}

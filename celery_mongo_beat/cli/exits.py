@@ -20,6 +20,7 @@ class Exit(IntEnum):
     NOT_FOUND = 3
     CONFLICT = 4
     STORE_FAILED = 5
+    SYSTEM_FAILED = 6
     # As a shell reports death by SIGINT and SIGPIPE.
     INTERRUPTED = 130
     PIPE_CLOSED = 141
@@ -54,6 +55,9 @@ def reported() -> Iterator[None]:
         # Python flushes once more as it exits, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         leave(Exit.PIPE_CLOSED)
+    except OSError as error:  # such as a full disk under `export > FILE`
+        note(f"Error: {_without_passwords(str(error))}")
+        leave(Exit.SYSTEM_FAILED)
     except (KeyboardInterrupt, click.Abort):
         note("", "Interrupted.")
         leave(Exit.INTERRUPTED)

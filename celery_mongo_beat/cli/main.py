@@ -1,7 +1,9 @@
 """The command group, for `celery-mongo-beat` and for `celery mongo-beat`."""
 
 import io
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -46,6 +48,8 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Under `celery`, a project's own CELERY_MONGO_BEAT_URL would be taken for --url.
         ctx.auto_envvar_prefix = None
+        if args[:1] == ["-A"]:
+            ctx.fail("to load an app's code, run `celery -A proj mongo-beat COMMAND`")
         with reported():
             return super().parse_args(ctx, args)
 
@@ -61,7 +65,7 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 done, 1 a check failed, 2 bad input, 3 not found, 4 conflict, "
-    "5 MongoDB failed.",
+    "5 MongoDB failed, 6 a system error.",
 )
 @target_options(hidden=())
 @click.version_option(package_name="celery-mongo-beat", message="%(package)s %(version)s")
@@ -74,4 +78,14 @@ def commands() -> None:
 
 
 def main() -> None:
-    commands(prog_name="celery-mongo-beat")
+    try:
+        commands(prog_name="celery-mongo-beat")
+    except SystemExit as leaving:
+        if not isinstance(leaving.code, int):
+            raise
+        # A normal exit waits half a second for pymongo's sleeping threads, which is longer than
+        # most commands take. No app's code is loaded here, so no exit handler of theirs is lost.
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(leaving.code)

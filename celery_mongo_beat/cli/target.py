@@ -174,6 +174,9 @@ def _remember(ctx: click.Context, option: click.Parameter, value: object) -> Non
         setattr(current_target(), str(option.name), value)
 
 
+# For commands that have no use for --app: one set of options still fits every command.
+hidden_target_options = target_options(hidden=("--url", "--app", "--prefix"))
+
 allow_task_option = click.option(
     "--allow-task",
     "allow_tasks",

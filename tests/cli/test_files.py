@@ -43,7 +43,7 @@ def file(tmp_path):
 def test_validate_needs_no_database(offline, file):
     file.write_text(SECOND)
     assert offline("validate", file).stdout == "Valid: 3 schedules and 1 calendar.\n"
-    assert offline.json("validate", file)["valid"]
+    assert offline.json("validate", file, "--app", "billing")["valid"]
 
 
 def test_validate_gives_every_fault_with_its_line(offline, file):

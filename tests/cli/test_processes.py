@@ -16,6 +16,7 @@ import pytest
 from celery_mongo_beat.cli.main import NAMES
 from devtools.ports import HOST, reserved_port
 from devtools.process import Process
+from devtools.waiting import wait_for
 
 SCRIPT = str(Path(sysconfig.get_path("scripts")) / "celery-mongo-beat")
 PASSWORD = "s3cr3t-word"
@@ -71,7 +72,7 @@ def test_the_plugin_loads_nothing_that_celery_has_not():
     ("args", "unwanted"),
     [
         (["--version"], {"pymongo", "celery", "yaml"}),
-        (["next", "5m"], {"pymongo", "celery_mongo_beat.sync"}),
+        (["next", "5m"], {"pymongo", "celery.app", "celery_mongo_beat.sync"}),
         (["list", "--help"], {"starlette", "redis", "celery_mongo_beat.sync.files"}),
     ],
 )
@@ -105,6 +106,19 @@ def test_celery_uses_the_apps_settings_and_code(project, cli, billing):
     )
 
 
+def test_a_run_asked_for_by_hand_is_sent_executed_and_shown(project, cli):
+    proj = project(TASKS)
+    proj.celery("mongo-beat", "add", "s", "--task", "charge", "--kwargs", '{"customer": 1}')
+    proj.beat()
+    proj.worker("--queues=payments")
+    task_id = cli("run", "s", "--kwargs", '{"customer": 2}').stdout.strip()
+    [charged] = proj.wait_for_notes("charged")
+    assert (charged["id"], charged["customer"]) == (task_id, 2)
+    wait_for(lambda: cli.json("history", "--state", "succeeded"), 30, "the run's end")
+    assert re.search(f"succeeded .* {task_id}  manual$", cli("history", "s").stdout)
+    assert proj.celery("mongo-beat", "health").stdout.startswith("proj: ok, 1 live beat")
+
+
 def test_celery_reads_djangos_namespace(project, mongo_url, billing):
     billing.add("s", task="t")
     settings = {"CELERY_MONGO_BEAT_URL": mongo_url, "CELERY_MONGO_BEAT_APP": "billing"}
@@ -135,6 +149,13 @@ def test_a_closed_pipe_is_no_error_message(mongo_url, billing):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_one_line():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([SCRIPT, "schema"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (6, "Error: [Errno 28] No space left on device\n")
 
 
 def test_a_name_outside_the_locale_is_escaped(mongo_url, billing):
@@ -204,6 +225,7 @@ def test_no_password_is_printed(offline, dead_url, args, code):
 
 def test_without_a_url_it_says_how_to_give_one(offline):
     assert "give --url" in offline.error(2, "list")
+    assert "celery -A proj mongo-beat" in offline.error(2, "-A", "proj", "list")
     assert "did you mean 'list'" in offline.error(2, "lst")
 
 

@@ -4,6 +4,7 @@ import click
 
 from celery_mongo_beat.cli.output import note, print_document
 from celery_mongo_beat.cli.progress import progress
+from celery_mongo_beat.cli.target import hidden_target_options
 from celery_mongo_beat.errors import show
 from celery_mongo_beat.sync.quartz import convert_files
 
@@ -32,6 +33,7 @@ def _task_map(
     help="The Celery task for a job class. Repeatable.",
 )
 @click.option("--timezone", metavar="ZONE", help="The zone that Quartz ran in.")
+@hidden_target_options
 def command(files: tuple[str, ...], task_map: dict[str, str], timezone: str | None) -> None:
     """Turn Quartz XML or quartz-job-synchronizer YAML into our YAML.
 

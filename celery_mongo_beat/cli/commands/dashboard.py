@@ -2,7 +2,7 @@
 
 import click
 
-from celery_mongo_beat.cli.target import current_target, target_options
+from celery_mongo_beat.cli.target import current_target, hidden_target_options
 from celery_mongo_beat.errors import SettingsError
 
 
@@ -18,7 +18,7 @@ from celery_mongo_beat.errors import SettingsError
     help="What visitors must know. Default: $MONGO_BEAT_TOKEN, or a new one, which is printed.",
 )
 @click.option("--read-only", is_flag=True, help="Allow no change.")
-@target_options(hidden=("--url", "--app", "--prefix"))
+@hidden_target_options
 def command(host: str, port: int, token: str | None, read_only: bool) -> None:
     """Serve the dashboard, for every app in the database."""
     target = current_target()

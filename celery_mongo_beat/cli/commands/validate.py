@@ -8,7 +8,7 @@ from celery_mongo_beat.cli.exits import Exit, leave
 from celery_mongo_beat.cli.options import json_option
 from celery_mongo_beat.cli.output import print_json, say
 from celery_mongo_beat.cli.progress import progress
-from celery_mongo_beat.cli.target import allow_task_option, current_target
+from celery_mongo_beat.cli.target import allow_task_option, current_target, hidden_target_options
 from celery_mongo_beat.cli.words import counted
 from celery_mongo_beat.errors import ValidationError
 from celery_mongo_beat.sync.validate import validate_files
@@ -17,6 +17,7 @@ from celery_mongo_beat.sync.validate import validate_files
 @click.command("validate")
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @allow_task_option
+@hidden_target_options
 @json_option
 def command(files: tuple[str, ...], as_json: bool) -> None:
     """Check YAML files, without a database.

@@ -1,6 +1,7 @@
 """A cron expression in plain words."""
 
 import re
+from functools import lru_cache
 
 from celery_mongo_beat.model.when.cron_expression import CronExpression
 
@@ -16,13 +17,14 @@ def cron_in_words(expression: CronExpression) -> str:
         fields = [_STEP_AFTER_NAME.sub("", field) for field in fields]
         fields[5] = "SAT" if fields[5] == "L" else fields[5]
     if expression.day_and:
-        return _described(fields, quartz)
+        return _described(tuple(fields), quartz)
     # cron-descriptor's wording says that both day fields must match.
-    by_day, by_weekday = [*fields[:4], "*"], [*fields[:2], "*", *fields[3:]]
+    by_day, by_weekday = (*fields[:4], "*"), (*fields[:2], "*", *fields[3:])
     return f"{_described(by_day, quartz)}; also {_described(by_weekday, quartz)}"
 
 
-def _described(fields: list[str], quartz: bool) -> str:
+@lru_cache(maxsize=4096)  # cron-descriptor reads its translations from disk on every call.
+def _described(fields: tuple[str, ...], quartz: bool) -> str:
     from cron_descriptor import Options, get_description  # type: ignore[import-untyped]
 
     options = Options(

@@ -5,8 +5,6 @@ from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
-from celery import schedules
-
 from celery_mongo_beat.model.keys import Keys
 from celery_mongo_beat.model.when.cron_fields import (
     DAY_OF_MONTH,
@@ -27,6 +25,8 @@ def when_keys_of(schedule: Any) -> Keys | None:
         return {"every": schedule}
     if getattr(schedule, "nowfun", None) is not None:
         return None
+    from celery import schedules  # It loads most of Celery, which few commands need.
+
     if type(schedule) is schedules.schedule and schedule.run_every is not None:
         return {"every": schedule.run_every, **({"relative": True} if schedule.relative else {})}
     if type(schedule) is schedules.crontab:
