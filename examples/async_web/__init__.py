@@ -1,0 +1,1 @@
+"""An async web app that gives each customer a schedule."""

@@ -1,0 +1,1 @@
+"""Runs the billing and reports apps on throwaway servers: `python -m examples.demo`."""

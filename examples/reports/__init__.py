@@ -1,0 +1,1 @@
+"""An app whose schedules are in a YAML file."""
