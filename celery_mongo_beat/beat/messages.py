@@ -16,6 +16,7 @@ from celery_mongo_beat.beat.firing import Firing, Message
 from celery_mongo_beat.beat.static import Local
 from celery_mongo_beat.errors import invalid
 from celery_mongo_beat.model import codec
+from celery_mongo_beat.model.definition import read_payload
 from celery_mongo_beat.model.envelope import Envelope
 from celery_mongo_beat.model.keys import Keys
 from celery_mongo_beat.model.run import Run
@@ -102,12 +103,10 @@ class Builder:
     def _call_of(self, firing: Firing, run: Run) -> tuple[list[Any], Keys, Keys]:
         definition = firing.schedule.definition
         local = self._local[firing.name].payload if "payload" in definition.local else None
-        payload = local or codec.decode(definition.payload)
-        args, kwargs = payload.get("args", []), payload.get("kwargs", {})
-        if not isinstance(args, list) or not isinstance(kwargs, Mapping):
-            raise ValueError("its stored args or kwargs are damaged")
+        payload = local or read_payload(definition.payload)
         extra = codec.decode(run.kwargs) if run.kwargs else {}
-        return list(args), {**kwargs, **extra}, options_of(payload)
+        kwargs = {**payload.get("kwargs", {}), **extra}
+        return list(payload.get("args", ())), kwargs, options_of(payload)
 
     def _route(self, firing: Firing, args: list[Any], kwargs: Keys, options: Keys) -> None:
         firing.queue = queue_of(self._app, firing.schedule.definition.task, args, kwargs, options)

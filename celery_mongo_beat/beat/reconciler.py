@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -153,6 +154,6 @@ def _merged(static: Declarations, files: Declarations) -> Declarations:
             Problem((name,), "is also in beat_schedule", files.schedules[name].place)
             for name in twice
         )
-    return Declarations(
-        static.schedules | files.schedules, files.calendars, static.sources | files.sources
+    return replace(
+        files, schedules=static.schedules | files.schedules, sources=static.sources | files.sources
     )

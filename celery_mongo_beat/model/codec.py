@@ -36,7 +36,10 @@ def decode(text: str, *, keep_unknown: bool = False) -> Any:
 
 def same(one: str, other: str) -> bool:
     """Whether two texts hold the same value, in whatever order their keys stand."""
-    return one == other or _sorted(one) == _sorted(other)
+    try:
+        return one == other or _sorted(one) == _sorted(other)
+    except ValueError:  # damaged by hand
+        return False
 
 
 def _sorted(text: str) -> str:

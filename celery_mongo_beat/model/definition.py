@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from celery_mongo_beat.errors import ValidationError, problems_of
+from celery_mongo_beat.errors import ValidationError, problems_of, show
 from celery_mongo_beat.model import codec
 from celery_mongo_beat.model.keys import NAME, Keys
 from celery_mongo_beat.model.rules import read_rules
 from celery_mongo_beat.model.schedule_keys import SCHEDULE_KEYS
 
-PAYLOAD_KEYS = ("args", "kwargs", "queue", "options")
+PAYLOAD_KEYS: dict[str, type] = {"args": list, "kwargs": dict, "queue": str, "options": dict}
 
 # Stating one of these is the same as leaving it out.
 _DEFAULTS: Keys = {
@@ -50,6 +50,17 @@ class Definition(NamedTuple):
             and codec.same(self.payload, other.payload)
             and codec.same(self.rules, other.rules)
         )
+
+
+def read_payload(text: str, *, keep_unknown: bool = False) -> Keys:
+    try:
+        payload: Keys = codec.decode(text, keep_unknown=keep_unknown)
+        for key, value in payload.items():
+            if not isinstance(value, PAYLOAD_KEYS.get(key, ())):
+                raise ValueError(f"{show(key)} cannot be {show(value)}")
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise ValidationError(f"its payload cannot be read: {error}") from None
+    return payload
 
 
 def define(name: Any, raw: Mapping[str, Any], timezone: str | None = None) -> Definition:

@@ -161,7 +161,7 @@ def _replaced(
     threshold: timedelta,
 ) -> Cursor:
     fresh = _first(schedule, trigger, now, threshold)
-    same_grid = (was.when, was.start_at) == (trigger.when, trigger.start_at)
+    same_grid = (was.when.keys(), was.start_at) == (trigger.when.keys(), trigger.start_at)
     anchor = cursor.anchor if same_grid else fresh.anchor
     after = max(now, cursor.last or now)
     if trigger.when.one_off and not same_grid and fresh.slot:

@@ -1,11 +1,10 @@
 """A schedule as users see it."""
 
-import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from celery_mongo_beat.model import codec
+from celery_mongo_beat.model.definition import read_payload
 from celery_mongo_beat.model.keys import Keys
 from celery_mongo_beat.model.lookahead import next_run_at
 from celery_mongo_beat.model.schedule import UNDECLARED, Schedule, standing
@@ -73,9 +72,9 @@ def info_of(stored: Schedule | Damaged, outcomes: Outcomes) -> ScheduleInfo:
         return _unusable(stored, stored.cause)
     definition = stored.definition
     try:
-        payload = _payload(definition.payload)
+        payload = read_payload(definition.payload, keep_unknown=True)
     except ValueError as error:
-        return _unusable(stored, f"its payload cannot be read: {error}")
+        return _unusable(stored, str(error))
     return ScheduleInfo(
         app=stored.app,
         name=stored.name,
@@ -101,13 +100,6 @@ def info_of(stored: Schedule | Damaged, outcomes: Outcomes) -> ScheduleInfo:
         recent=outcomes.recent,
         _schedule=stored,
     )
-
-
-def _payload(text: str) -> Keys:
-    payload = codec.decode(text, keep_unknown=True)
-    if not isinstance(payload, dict):
-        raise ValueError(f"expected an object, got {json.dumps(payload, default=str)[:80]}")
-    return payload
 
 
 def _unusable(stored: Schedule | Damaged, cause: str) -> ScheduleInfo:

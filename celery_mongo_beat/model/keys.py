@@ -4,6 +4,7 @@ A key's `read` turns any accepted spelling into one canonical JSON value, or rai
 Reading a canonical value again gives the same value, so stored data takes the same path as input.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -83,6 +84,8 @@ def text(longest: int, *, one_line: bool = True) -> Kind:
 
 def whole_number(least: int, most: int) -> Kind:
     def read(value: object) -> int:
+        if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,15}", value.strip()):
+            value = int(value)  # as an environment variable or a quoted value gives it
         if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
             raise ValueError(f"expected a whole number from {least} to {most}, got {show(value)}")
         return int(value)

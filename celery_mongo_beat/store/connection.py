@@ -17,7 +17,7 @@ from pymongo import errors
 from pymongo.collection import Collection
 from pymongo.database import Database
 from pymongo.write_concern import WriteConcern
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from celery_mongo_beat.errors import SettingsError, StoreError
 from celery_mongo_beat.settings import Settings
@@ -32,7 +32,13 @@ DEFAULT_DATABASE = "celery_beat"
 CHUNK = 1000
 DUPLICATE_KEY = 11000
 
-_TIMEOUTS = {"serverSelectionTimeoutMS": 3000, "connectTimeoutMS": 3000, "socketTimeoutMS": 5000}
+_DEFAULT_OPTIONS = {
+    "serverSelectionTimeoutMS": 3000,
+    "connectTimeoutMS": 3000,
+    "socketTimeoutMS": 5000,
+    # After an error, a streaming monitor can take 10 s to find the server again; this, half of one.
+    "serverMonitoringMode": "poll",
+}
 _LONG_SECONDS = 600
 # The server is unreachable, stepping down or shutting down (MongoDB's error_codes.yml).
 _TRANSIENT_CODES = {6, 7, 64, 89, 91, 133, 134, 189, 262, 9001, 10107, 11600, 11602, 13435, 13436}
@@ -66,14 +72,12 @@ class Connection:
         self.key = (settings.url, repr(sorted(settings.client_options.items())))
         self._client: pymongo.MongoClient[Document] | None = None
         self._collections: dict[str, Collection[Document]] = {}
+        backoff = settings.retry_backoff.total_seconds()
         self._retrying = Retrying(
             retry=retry_if_exception(_is_transient),
             stop=stop_after_attempt(settings.retry_attempts),
-            wait=wait_exponential_jitter(
-                settings.retry_backoff.total_seconds(),
-                max=settings.retry_interval.total_seconds(),
-                jitter=settings.retry_backoff.total_seconds() / 2,
-            ),
+            wait=wait_exponential(backoff, max=settings.retry_interval)
+            + wait_random(0, backoff / 2),
             reraise=True,
         )
 
@@ -116,6 +120,11 @@ class Connection:
         except (errors.PyMongoError, BSONError) as error:
             raise self.failure(error) from None
 
+    def taking_long(self) -> AbstractContextManager[None]:
+        """Lifts the timeouts, for work that grows with the data."""
+        self.command("ping")  # An outage must not get that patience.
+        return pymongo.timeout(_LONG_SECONDS)
+
     def failure(self, error: Exception) -> StoreError:
         cause = re.split(r", Timeout: |, full error: | \(configured timeouts", str(error))[0]
         return StoreError(self._scrubbed(f"MongoDB at {address_of(self.settings.url)}: {cause}"))
@@ -123,7 +132,7 @@ class Connection:
     def _connect(self) -> pymongo.MongoClient[Document]:
         url, options = self.settings.url, self.settings.client_options
         stated = {name.lower() for name in (*parse_qs(url.partition("?")[2]), *options)}
-        defaults = {name: ms for name, ms in _TIMEOUTS.items() if name.lower() not in stated}
+        defaults = {k: v for k, v in _DEFAULT_OPTIONS.items() if k.lower() not in stated}
         with _clients_lock:
             if self.key not in _clients:
                 try:
@@ -172,19 +181,10 @@ def retried(method: Callable[Concatenate[PartT, P], T]) -> Callable[Concatenate[
     """For a method that is safe to repeat, even when its first outcome is unknown."""
 
     @wraps(method)
-    def command(self, command: str | Document) -> Document:
-        # Unlike a collection, a command does not inherit the database's way of reading dates.
-        return self.database.command(command, codec_options=_CODEC)
-
     def call(self: PartT, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.connection.call(lambda: method(self, *args, **kwargs))
 
     return call
-
-
-def taking_long() -> AbstractContextManager[None]:
-    """Lifts the socket timeout, for work that grows with the data."""
-    return pymongo.timeout(_LONG_SECONDS)
 
 
 def duplicates_in(write: Callable[[], object]) -> list[int]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pymongo import IndexModel
 
-from celery_mongo_beat.store.connection import Connection, taking_long
+from celery_mongo_beat.store.connection import Connection
 
 # Ends with what a scan for due schedules returns, so that it reads no documents.
 _DUE_ORDER = [("priority", -1), ("due_at", 1), ("revision", 1), ("_id", 1)]
@@ -57,10 +57,9 @@ def ensure_indexes(connection: Connection, *, again: bool = False) -> None:
     key = (connection.key, settings.prefix, bool(settings.queues))
 
     def create() -> None:
-        connection.command("ping")  # An outage should not get an index build's patience.
+        # A build that outlasts the timeout goes on in the server, and the next try waits for it.
         for name, indexes in _indexes(bool(settings.queues)).items():
-            with taking_long():
-                connection.collection(name).create_indexes(indexes)
+            connection.collection(name).create_indexes(indexes)
 
     if again or key not in _made:
         connection.call(create)

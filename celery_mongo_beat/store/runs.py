@@ -16,7 +16,6 @@ from celery_mongo_beat.store.connection import (
     Part,
     duplicates_in,
     retried,
-    taking_long,
 )
 
 _RECORD_FIELDS = [field.name for field in fields(RunRecord) if field.name != "id"]
@@ -132,7 +131,7 @@ class Runs(Part):
 
     @retried
     def rename(self, uid: str, old: str, new: str) -> None:
-        with taking_long():
+        with self.connection.taking_long():
             query = {"app": self.settings.app, "name": old, "uid": uid}
             self.collection.update_many(query, {"$set": {"name": new}})
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypeVar
@@ -21,7 +22,6 @@ from celery_mongo_beat.store.connection import (
     Part,
     duplicates_in,
     retried,
-    taking_long,
 )
 from celery_mongo_beat.store.documents import (
     OUTCOME_FIELDS,
@@ -87,7 +87,7 @@ class ScheduleStore(Part):
         query = self.query(which)
         if which.names is None and which != Filter():
             del query["_id"]  # With only equalities left, the server counts index keys.
-        with taking_long():
+        with self._patience(which):
             return self.collection.count_documents(query)
 
     @retried
@@ -161,11 +161,11 @@ class ScheduleStore(Part):
         query["$expr"] = {"$isArray": {"$ifNull": ["$paused_by", []]}}
         if not reason:
             query["paused_by"] = {"$ne": by}
-        return self._update_many(query, [{"$set": fields}])
+        return self._update_many(which, query, [{"$set": fields}])
 
     @retried
     def delete(self, which: Filter) -> int:
-        with taking_long():
+        with self._patience(which):
             return self.collection.delete_many(self.query(which) | NOT_NEWER).deleted_count
 
     def rename(self, old: Schedule, name: str) -> None:
@@ -253,6 +253,10 @@ class ScheduleStore(Part):
         document["revision"] = new_revision()
         return document
 
+    def _patience(self, which: Filter) -> AbstractContextManager[None]:
+        few = which.names is not None and len(which.names) <= 5 * CHUNK
+        return nullcontext() if few else self.connection.taking_long()
+
     def _named(self, names: Iterable[str]) -> Document:
         return {"_id": {"$in": [self.id_prefix + name for name in names]}}
 
@@ -283,6 +287,6 @@ class ScheduleStore(Part):
         return self.collection.bulk_write(writes, ordered=False).matched_count
 
     @retried
-    def _update_many(self, query: Document, update: Any) -> int:
-        with taking_long():
+    def _update_many(self, which: Filter, query: Document, update: Any) -> int:
+        with self._patience(which):
             return self.collection.update_many(query, update).matched_count

@@ -143,7 +143,7 @@ class FileReader:
                 message = f"unknown key{hint}" if hint else message
             elif message.startswith("expected text") and message[-1].isdigit():
                 message += "; put it in quotes"
-            elif re.fullmatch(r"expected (a whole number|degrees) .*, got '-?[0-9.]+'", message):
+            elif re.fullmatch(r"expected degrees .*, got '-?[0-9.]+'", message):
                 message += "; write it without quotes or leading zeros"
             if not (path == ("task",) and message == "is required" and self._task_is_faulty):
                 yield Problem(path, message)

@@ -117,7 +117,9 @@ def test_beat_answers_celerys_ping(project):
 
 
 def test_the_banner_and_the_log_hold_no_password(project):
-    p = project(mongo_beat_url="mongodb://someone:s3cr%2Ft@127.0.0.1:1/jobs?serverSelectionTimeoutMS=50")
+    p = project(
+        mongo_beat_url="mongodb://someone:s3cr%2Ft@127.0.0.1:1/jobs?serverSelectionTimeoutMS=50"
+    )
     beat = p.beat()
 
     beat.assert_log_exists("Cannot send, and will keep trying")
@@ -130,7 +132,10 @@ def test_the_banner_and_the_log_hold_no_password(project):
     [
         ({"mongo_beat_url": None}, "mongo_beat_url is not set"),
         ({"mongo_beat_lock_tll": 5}, "did you mean 'mongo_beat_lock_ttl'?"),
-        ({"mongo_beat_queues": ["other"]}, "task_default_queue: 'celery' is not in mongo_beat_queues"),
+        (
+            {"mongo_beat_queues": ["other"]},
+            "task_default_queue: 'celery' is not in mongo_beat_queues",
+        ),
     ],
 )
 @pytest.mark.parametrize("command", ["beat", "worker"])

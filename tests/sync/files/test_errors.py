@@ -86,7 +86,6 @@ def test_nothing_is_not_taken_for_no_schedules(text):
         ("    args: &own [*own]", "no anchor named 'own'"),
         ("    cron:", "has no value"),
         ("    kwargs: {id:42}", "space after the colon"),
-        ("    max_runs: '5'", "without quotes"),
         ("    args: " + "[" * 70 + "]" * 70, "nested too deeply"),
         ("    <<: 5", "expected keys"),
         ("    task: u", "twice"),
