@@ -1,0 +1,1 @@
+"""A long run under random faults: `python -m tests.soak`."""
