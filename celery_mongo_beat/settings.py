@@ -33,6 +33,7 @@ class Settings:
     retry_interval: timedelta = timedelta(seconds=1)
     history_ttl: timedelta = timedelta(days=30)
     start_timeout: timedelta = timedelta(hours=1)
+    max_prepared: int = 100_000
     metrics_port: int | None = None
     metrics_host: str = "127.0.0.1"
 
@@ -90,6 +91,7 @@ _KINDS = {
     "retry_interval": _SPAN,
     "history_ttl": _SPAN,
     "start_timeout": _SPAN,
+    "max_prepared": whole_number(0, 10**7),
     "metrics_port": whole_number(1, 65535),
     "metrics_host": NAME,
 }

@@ -1,7 +1,6 @@
 """What will soon be due, and how far this beat has prepared it. Holds no leases."""
 
 import time
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,58 +10,56 @@ from celery_mongo_beat.beat.presence import Presence
 from celery_mongo_beat.store import Store
 from celery_mongo_beat.store.leases import Due
 
-HORIZON = timedelta(seconds=15)  # long enough to build MOST_PREPARED messages
-MOST_PREPARED = 20_000
 CHUNK = 1000
 
+_HORIZON = timedelta(seconds=30)  # long enough to build the default `max_prepared`
 _NEAR = timedelta(seconds=0.3)
+_PAGE = 5000
+_MOST_SPARE = 10_000
 _SHARED_FROM = 200  # Fewer than this are not worth sharing: whoever is first takes them.
-_LEAD = timedelta(milliseconds=50)
-_LEAD_EACH = timedelta(microseconds=150)
-_FAR_SCAN_SHARE = 0.05  # of the beat's time
+_LEAD, _LEAD_EACH = timedelta(milliseconds=50), timedelta(microseconds=100)
+_PAGING_SHARE = 0.05  # of the beat's time
 _AHEAD = -1e18  # the urgency of work that is not due yet
 
 
 class Agenda:
-    """Each schedule goes from `unread` to `ready`. Those of other beats' shares go to `spare`."""
+    """A schedule goes from `unread` to `ready`, or to `spare` if it is in another beat's share."""
 
     def __init__(self, store: Store, presence: Presence) -> None:
         self._store = store
         self._presence = presence
+        self.clear()
+
+    def clear(self) -> None:
         self._unread: Lane[Due] = Lane()
         self._unread_spare: Lane[Due] = Lane()
         self._later: Lane[Due] = Lane()  # can be planned only once due
         self._ready: Lane[Firing] = Lane()
         # Built in case their own beat dies. Taken only if a scan finds them unclaimed when due.
         self._spare: Lane[Firing] = Lane()
-        self._known: dict[str, Any] = {}  # the revisions in the last three, and of ignored ones
         self._ignored: set[str] = set()
-        self._far_scan_at = 0.0
-        self.cut_short = False  # the last scan did not reach everything that is due
-
-    def clear(self) -> None:
-        for lane in (self._unread, self._unread_spare, self._later, self._ready, self._spare):
-            lane.items = []
-        self._known, self._ignored = {}, set()
+        self._known: dict[str, Any] = {}  # the revisions of all that are past `unread`
+        self._crowded = False  # The horizon holds too many for one scan, and is read in pages.
+        self._paged, self._paging_seconds, self._next_pass_at = 0, 0.0, 0.0
+        self.cut_short = False  # The last scan did not reach everything that is due.
 
     def scan(self, now: datetime) -> None:
-        began = time.monotonic()
-        far = began >= self._far_scan_at and not self.cut_short
-        until = now + (HORIZON if far else _NEAR)
-        in_hand = [*self._later, *self._ready, *self._spare]
-        expected = {each.name for each in in_hand if each.at <= until} | self._ignored
-        room = max(MOST_PREPARED - len(in_hand), 0) if far else 0
-        limit = len(expected) + (room + CHUNK) * self._presence.sharers
+        until = now + (_NEAR if self._crowded else _HORIZON)
+        lanes: tuple[Lane[Any], ...] = (self._later, self._ready, self._spare)
+        in_hand = min(sum(lane.count_until(until) for lane in lanes), _PAGE)
+        limit = len(self._ignored) + in_hand + CHUNK * self._presence.sharers
         found = self._store.leases.due(until, limit)
         whole = len(found) < limit
-        stale = expected.difference(each.name for each in found) if whole else set()
-        new = [d for d in found if d.name not in self._known or self._known[d.name] != d.revision]
-        self._forget(stale | {each.name for each in new if each.name in self._known})
-        self._note(new, until, shared=len(found) >= _SHARED_FROM)
-        self._ready.add(self._spare.take_until(now, MOST_PREPARED))
+        if whole:
+            expected = {each.name for lane in lanes for each in lane.until(until)} | self._ignored
+            self._forget(expected.difference(each.name for each in found))
+        self._unread.drop_until(until)
+        self._unread_spare.drop_until(until)
+        new = self._note(found, shared=len(found) >= _SHARED_FROM)
+        self._ready.add(self._spare.take_until(now, _MOST_SPARE))
         self.cut_short = not whole and any(each.at <= now for each in new)
-        if far:
-            self._far_scan_at = began + (time.monotonic() - began) / _FAR_SCAN_SHARE
+        if len(found) >= CHUNK and not self._crowded:
+            self._crowded, self._paged, self._next_pass_at = True, len(found), 0
 
     def read_urgency(self, now: datetime) -> float:
         own = max(self._unread.urgency(now), self._later.urgency(now))
@@ -72,23 +69,28 @@ class Agenda:
         """Overdue ones to read: our own, or from the far end of a share that lags."""
         lanes = ((self._later, now), (self._unread, now), (self._unread_spare, now - _NEAR))
         lane, until = max(lanes, key=lambda each: each[0].urgency(each[1]))
-        return self._unknown(lane.take_urgent(until, count, from_end=lane is self._unread_spare))
+        dues = lane.take_urgent(until, count, from_end=lane is self._unread_spare)
+        for due in dues if lane is self._later else ():
+            self._known.pop(due.name, None)
+        return self._unknown(dues)
 
-    def take_ahead(self, now: datetime, count: int) -> tuple[list[Due], bool]:
-        """Ones to read before their time, and whether they are spare."""
-        if not (self._unread or self._unread_spare):
+    def take_ahead(
+        self, now: datetime, count: int, *, claimed: int
+    ) -> tuple[list[Due], bool] | None:
+        """Ones to read before their time, and whether they are spare. None if there is no work."""
+        prepared = claimed + self._ready.weight + self._spare.weight
+        has_room = prepared < self._store.settings.max_prepared
+        if dues := self._unread.take_until(now + (_HORIZON if has_room else _NEAR), count):
+            return self._unknown(dues), False
+        if has_room and self._crowded and time.monotonic() >= self._next_pass_at:
+            self._scan_page(now)
             return [], False
-        if (
-            sum(each.weight for lane in (self._ready, self._spare) for each in lane)
-            >= MOST_PREPARED
-        ):
-            return [], False
-        if self._unread:
-            return self._unread.take_until(now + HORIZON, count), False
-        lane = self._unread_spare
-        if lane.first_at and lane.first_at <= now:
-            return [], False  # Its own beat is at work on it.
-        return lane.take_until(now + HORIZON, count), True
+        first = self._unread_spare.first_at
+        if has_room and first and first > now and self._spare.weight < _MOST_SPARE:
+            return self._unknown(
+                self._unread_spare.take_until(max(first, now + _HORIZON), count)
+            ), True
+        return None
 
     def put(
         self, firings: list[Firing], later: list[Due], ignored: list[Due], *, spare: bool
@@ -121,20 +123,35 @@ class Agenda:
     def _next_claim(self) -> tuple[datetime, datetime]:
         """When claiming must begin for all to be ready on time, and the slot that demands it."""
         items = self._ready.items
-        marks = {*range(0, len(items), 100), len(items) - 1}
+        marks = {*range(0, len(items), max(100, len(items) // 50)), len(items) - 1}
         return min((items[i].at - _LEAD - _LEAD_EACH * i, items[i].at) for i in marks)
 
-    def _note(self, new: list[Due], until: datetime, *, shared: bool) -> None:
+    def _scan_page(self, now: datetime) -> None:
+        """Claims shift the pages, so one pass may miss some. The next, or a scan, finds them."""
+        began = time.monotonic()
+        found = self._store.leases.due(now + _HORIZON, _PAGE, skip=self._paged)
+        self._note(found, shared=True)
+        self._paged += len(found)
+        self._paging_seconds += time.monotonic() - began
+        most = self._store.settings.max_prepared * self._presence.sharers
+        if len(found) < _PAGE or self._paged >= most:
+            self._crowded = self._paged >= CHUNK
+            self._next_pass_at = time.monotonic() + self._paging_seconds / _PAGING_SHARE
+            self._paged, self._paging_seconds = 0, 0
+
+    def _note(self, found: list[Due], *, shared: bool) -> list[Due]:
+        known = self._known
+        new = [d for d in found if d.name not in known or known[d.name] != d.revision]
+        self._forget({each.name for each in new if each.name in known})
         rank, sharers = self._presence.rank, self._presence.sharers
         own: list[Due] = []
         spare: list[Due] = []
         for due in new:
             theirs = shared and isinstance(due.revision, int) and due.revision % sharers != rank
             (spare if theirs else own).append(due)
-        names = {each.name for each in new}
-        for lane, found in ((self._unread, own), (self._unread_spare, spare)):
-            lane.keep(lambda each: each.at > until and each.name not in names)
-            lane.add(found)
+        self._unread.add(own)
+        self._unread_spare.add(spare[: max(2 * _MOST_SPARE - len(self._unread_spare), CHUNK)])
+        return new
 
     def _forget(self, names: set[str]) -> None:
         if names:
@@ -145,8 +162,6 @@ class Agenda:
             for name in names:
                 self._known.pop(name, None)
 
-    def _unknown(self, taken: Iterable[Due]) -> list[Due]:
-        dues = list(taken)
-        for due in dues:
-            self._known.pop(due.name, None)
-        return dues
+    def _unknown(self, dues: list[Due]) -> list[Due]:
+        """Two scans can have noted one schedule."""
+        return list({due.name: due for due in dues if due.name not in self._known}.values())

@@ -1,13 +1,13 @@
 """The beat's own connection to the broker, with timeouts and confirms."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from celery_mongo_beat.beat.firing import Message
-from celery_mongo_beat.beat.messages import moved_on
 from celery_mongo_beat.errors import MongoBeatError, without_passwords
+from celery_mongo_beat.model.envelope import RUN
 
 _NEVER_FULL = 10**9
 _REDECLARE_SECONDS = 1
@@ -45,14 +45,14 @@ class Broker:
     def producer(self) -> Any:
         self.connect()
         if time.monotonic() - self._declared_at > _REDECLARE_SECONDS:
-            # A message for a queue that someone deleted would be confirmed, and dropped.
+            # Redis forgets a queue's bindings when it restarts empty, and says nothing.
             self._connection.declared_entities.clear()
             self._declared_at = time.monotonic()
         return self._app.amqp.Producer(self._connection.default_channel, auto_declare=False)
 
-    def load(self, messages: Sequence[Message]) -> "Cargo":
+    def load(self, messages: Sequence[Message], *, encode: bool) -> "Cargo":
         with self.failing():
-            return Cargo(self, messages)
+            return Cargo(self, messages, encode=encode)
 
     def confirm(self) -> None:
         """Wait until the broker has taken all that was published."""
@@ -94,7 +94,7 @@ class Broker:
 class Cargo:
     """Messages for which all that can be done before their time is done."""
 
-    def __init__(self, broker: Broker, messages: Sequence[Message]) -> None:
+    def __init__(self, broker: Broker, messages: Sequence[Message], *, encode: bool) -> None:
         self._broker = broker
         self._producer = producer = broker.producer()
         for entity in {id(e): e for message in messages for e in message.declare}.values():
@@ -103,20 +103,22 @@ class Cargo:
         self._rest = messages
         if producer.supports_batch_publish:
             self._batch.enter_context(producer.batch(max_size=_NEVER_FULL))
-            self._rest = [message for message in messages if message.built_at is not None]
-            for message in messages:
-                if message.built_at is None:
-                    producer.publish(message.body, **message.options)
+            if encode:
+                self._rest = [message for message in messages if message.built_at is not None]
+                self._publish(message for message in messages if message.built_at is None)
 
     def send(self) -> None:
         with self._broker.failing(), self._batch:
-            for message in self._rest:
-                self._producer.publish(message.body, **moved_on(message))
+            self._publish(self._rest)
 
     def discard(self) -> None:
         # kombu sends a batch when its block ends, unless it ends with an error.
         with suppress(Exception), self._batch:
             raise BrokerError("discarded")
+
+    def _publish(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self._producer.publish(message.body, **message.options())
 
 
 class _Confirms:
@@ -131,14 +133,18 @@ class _Confirms:
         channel.basic_publish = self._counted
         channel.events["basic_ack"].add(self._acked)
         channel.events["basic_nack"].add(self._refused)
+        channel.events["basic_return"].add(self._returned)
         channel.confirm_select()
 
     def wait(self) -> None:
         while self._open:
             self._connection.drain_events(timeout=self._timeout)
 
-    def _counted(self, *args: Any, **kwargs: Any) -> Any:
-        result = self._publish(*args, **kwargs)
+    def _counted(self, message: Any, *args: Any, **kwargs: Any) -> Any:
+        # Without this, a message for a queue that someone deleted is confirmed, and dropped.
+        if RUN in (message.headers or ()):
+            kwargs["mandatory"] = True
+        result = self._publish(message, *args, **kwargs)
         self._count += 1
         self._open[self._count] = None
         return result
@@ -146,6 +152,9 @@ class _Confirms:
     def _acked(self, tag: int, multiple: bool) -> None:
         for each in [each for each in self._open if each <= tag] if multiple else [tag]:
             self._open.pop(each, None)
+
+    def _returned(self, *_: Any) -> None:
+        raise ConnectionError("no queue took a message; check its exchange and routing key")
 
     def _refused(self, tag: int, multiple: bool) -> None:
         raise ConnectionError("the broker refused a message; its queue may be full")

@@ -76,7 +76,7 @@ class Engine:
         )
         if urgency > NOTHING:
             work(now)
-        elif self._ledger and not self._gives_way(now, self._ledger.waiting_since + POLL_SECONDS):
+        elif self._ledger and not self._gives_way(now, self._ledger.written_at + POLL_SECONDS):
             self._advance(now)
         else:
             return ahead and not self._sending_is_imminent(now) and self._read_ahead(now)
@@ -121,9 +121,10 @@ class Engine:
             self._scan.due = 0
 
     def _read_urgency(self, now: datetime) -> float:
-        """What was sent is written before more of its kind is begun, which bounds memory."""
-        urgency = self._agenda.read_urgency(now)
-        return urgency if urgency > NOTHING and urgency > self._ledger.urgency else NOTHING
+        """In a backlog, what was sent is written before more is begun, which bounds memory."""
+        urgency, ledger = self._agenda.read_urgency(now), self._ledger
+        waits = self._agenda.cut_short or time.monotonic() > ledger.written_at + 2 * POLL_SECONDS
+        return NOTHING if urgency > NOTHING and waits and urgency <= ledger.urgency else urgency
 
     def _read_due(self, now: datetime) -> None:
         self._read(self._agenda.take_due(now, _READ_DUE), now, spare=False)
@@ -131,10 +132,10 @@ class Engine:
             self._scan.due = 0
 
     def _read_ahead(self, now: datetime) -> bool:
-        dues, spare = self._agenda.take_ahead(now, _READ_AHEAD)
-        if dues:
-            self._read(dues, now, spare=spare)
-        return bool(dues)
+        taken = self._agenda.take_ahead(now, _READ_AHEAD, claimed=self._sender.loads.weight)
+        if taken and taken[0]:
+            self._read(taken[0], now, spare=taken[1])
+        return taken is not None
 
     def _read(self, dues: list[Due], now: datetime, *, spare: bool) -> None:
         read = self._reader.read(dues, now)

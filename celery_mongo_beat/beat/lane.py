@@ -20,12 +20,13 @@ T = TypeVar("T", bound=Waiting)
 
 NOTHING = float("-inf")  # the urgency of a lane with nothing due
 
-_time = attrgetter("at")
+_time, _priority = attrgetter("at"), attrgetter("priority")
 
 
 class Lane(Generic[T]):
     def __init__(self) -> None:
         self.items: list[T] = []
+        self.weight = 0
 
     def __len__(self) -> int:
         return len(self.items)
@@ -40,15 +41,19 @@ class Lane(Generic[T]):
     def add(self, items: Iterable[T]) -> None:
         new = sorted(items, key=_time)
         if new:
+            self.weight += _weight(new)
             start = self.count_until(new[0].at)
             self.items[start:] = sorted(self.items[start:] + new, key=_time)
 
     def count_until(self, time: datetime) -> int:
         return bisect_right(self.items, time, key=_time)
 
+    def until(self, time: datetime) -> list[T]:
+        return self.items[: self.count_until(time)]
+
     def urgency(self, now: datetime) -> float:
         """The highest priority among those that are due."""
-        return max((each.priority for each in self.items[: self.count_until(now)]), default=NOTHING)
+        return max(map(_priority, self.until(now)), default=NOTHING)
 
     def take_urgent(self, now: datetime, weight: int, *, from_end: bool = False) -> list[T]:
         """Due ones of the highest priority alone, so that they wait for no lesser work."""
@@ -59,15 +64,25 @@ class Lane(Generic[T]):
     def take_until(self, time: datetime, weight: int) -> list[T]:
         taken = _up_to(self.items[: min(self.count_until(time), weight)], weight)
         del self.items[: len(taken)]
+        self.weight -= _weight(taken)
         return taken
+
+    def drop_until(self, time: datetime) -> None:
+        self.take_until(time, self.weight)
 
     def keep(self, wanted: Callable[[T], bool]) -> None:
         self.items = list(filter(wanted, self.items))
+        self.weight = _weight(self.items)
 
     def _remove(self, taken: list[T], end: int) -> list[T]:
         gone = set(map(id, taken))
         self.items[:end] = [each for each in self.items[:end] if id(each) not in gone]
+        self.weight -= _weight(taken)
         return taken
+
+
+def _weight(items: list[T]) -> int:
+    return sum(each.weight for each in items)
 
 
 def _up_to(items: list[T], weight: int) -> list[T]:

@@ -4,21 +4,22 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 from typing import Any
 
 from celery_mongo_beat.beat.agenda import CHUNK
 from celery_mongo_beat.beat.firing import Firing
-from celery_mongo_beat.beat.lane import Lane
+from celery_mongo_beat.beat.lane import NOTHING
 from celery_mongo_beat.beat.presence import Presence
 from celery_mongo_beat.beat.report import Report
-from celery_mongo_beat.errors import StoreError, brief
+from celery_mongo_beat.errors import brief
 from celery_mongo_beat.model import edits
 from celery_mongo_beat.model.plan import advance
 from celery_mongo_beat.model.schedule import Schedule
 from celery_mongo_beat.store import Store
 from celery_mongo_beat.store.runs import Sent
 
-_ANY_TIME = datetime.max.replace(tzinfo=UTC)
+_FEW = 20
 
 
 class Ledger:
@@ -28,37 +29,40 @@ class Ledger:
         self._store = store
         self._presence = presence
         self._report = report
-        self._unwritten: Lane[Firing] = Lane()
-        self.waiting_since = 0.0
+        self._unwritten: list[list[Firing]] = []  # Each list is of one priority.
+        self.written_at = 0.0  # when it last made progress, or had nothing to do
 
     def __bool__(self) -> bool:
         return bool(self._unwritten)
 
     @property
     def urgency(self) -> float:
-        return self._unwritten.urgency(_ANY_TIME)
+        return max((each[0].priority for each in self._unwritten), default=NOTHING)
 
     def add(self, firings: list[Firing], sent_at: datetime) -> None:
         if not self._unwritten:
-            self.waiting_since = time.monotonic()
+            self.written_at = time.monotonic()
         for firing in firings:
-            firing.sent_at = sent_at
-        self._unwritten.add(firings)
+            firing.sent_at, firing.messages = sent_at, None
+        if firings:
+            self._unwritten.append(firings)
 
     def advance(self, now: datetime) -> list[Schedule]:
         """Write one chunk. Returns its schedules as they now are."""
-        firings = self._unwritten.take_urgent(_ANY_TIME, CHUNK)
+        # Stragglers go before a burst: one of them may be due again within the second.
+        self._unwritten.sort(key=lambda each: (-each[0].priority, len(each) > _FEW))
+        sizes = accumulate(map(len, self._unwritten[:CHUNK]))
+        count = max(sum(size <= CHUNK for size in sizes), 1)
+        firings = [firing for each in self._unwritten[:count] for firing in each]
         sends = [each for firing in firings for each in _sends(firing, now)]
         skips = [(firing.schedule, skip) for firing in firings for skip in firing.plan.skips]
         moves = [(firing.schedule, _advanced(firing.schedule, firing, now)) for firing in firings]
-        try:
-            self._store.runs.record_sent(sends, self._presence.instance)
-            self._store.runs.record_skips(skips, now)
-            if not self._store.leases.advance(self._presence.token, moves, now):
-                self._advance_edited({firing.name: firing for firing in firings}, now)
-        except StoreError:
-            self._unwritten.add(firings)
-            raise
+        self._store.runs.record_sent(sends, self._presence.instance)
+        self._store.runs.record_skips(skips, now)
+        if not self._store.leases.advance(self._presence.token, moves, now):
+            self._advance_edited({firing.name: firing for firing in firings}, now)
+        del self._unwritten[:count]
+        self.written_at = time.monotonic()
         self._report.sent(sends)
         self._report.skipped(skips)
         return [new for _, new in moves]

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from types import FunctionType
 from typing import Any
 
@@ -40,7 +40,7 @@ class _Recorder:
         options["content_type"], options["content_encoding"], data = _serialize(body, serializer)
         del options["retry_policy"]
         built_at = time.monotonic() if self.timed else None
-        self.messages.append(Message(data, options, declare or [], built_at))
+        self.messages.append(Message.of(data, options, tuple(declare or ()), built_at))
 
 
 class Builder:
@@ -159,18 +159,6 @@ class Builder:
             or not _is_celerys(app.send_task, "celery.app.base")
             or not _is_celerys(app.amqp.send_task_message, "celery.app.amqp")
         )
-
-
-def moved_on(message: Message) -> Keys:
-    """A message's options, with its ETA and expiry counted from now."""
-    if message.built_at is None:
-        return message.options
-    waited = timedelta(seconds=time.monotonic() - message.built_at)
-    headers = dict(message.options["headers"])
-    for name in ("eta", "expires"):
-        if headers.get(name):
-            headers[name] = (datetime.fromisoformat(headers[name]) + waited).isoformat()
-    return message.options | {"headers": headers}
 
 
 def _evaluated(value: Any) -> Any:

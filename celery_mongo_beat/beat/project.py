@@ -31,8 +31,7 @@ def project_of(app: Any, declarations: Declarations, queues: tuple[str, ...]) ->
 
 def check_same_project(store: Store, ours: Project, live: list[BeatInfo]) -> None:
     """Refuse to prune, or to send, what another project has stored under our name."""
-    applied = (each for _, each in store.deployments.applied() if overlap(each.queues, ours.queues))
-    theirs = next(applied, None)
+    _, theirs = store.deployments.latest_applied() or (None, None)
     if theirs is None or not _unrelated(ours, theirs):
         return
     running = any(overlap(each.queues, ours.queues) for each in live)

@@ -39,7 +39,7 @@ class Reader:
         found = self._store.schedules.read(due.name for due in dues)
         holders = [s.holder for s in found.values() if isinstance(s, Schedule) and s.holder]
         # The record has the last word: it may have ended a moment ago, and not be settled yet.
-        running = self._store.runs.still_open(holders) if holders else set()
+        running = self._store.runs.recorded(holders, still_open=True) if holders else set()
         read, weight = Read([], [], [], []), 0
         for due in dues:
             schedule = found.get(due.name)
@@ -70,6 +70,12 @@ class Reader:
         asks = "when" in schedule.definition.local and not schedule.paused_by
         poll = self._poll(schedule, now) if asks else None
         planned = schedule._replace(holder=None) if schedule.holder and not held else schedule
+        if schedule.claimed_for and schedule.claimed_for < now:
+            # Too late for `misfire: skip`, unless it has run: then it must count as sent.
+            earlier = plan(planned, at, at, threshold, poll)
+            late = earlier.send_by is not None and earlier.send_by < now
+            if late and self._store.runs.recorded([run.id for run in earlier.runs]):
+                return Firing.of(schedule, earlier._replace(send_by=None), due.priority)
         return Firing.of(schedule, plan(planned, at, max(at, now), threshold, poll), due.priority)
 
     def _poll(self, schedule: Schedule, now: datetime) -> Poll | None:

@@ -20,7 +20,7 @@ from celery_mongo_beat.sync.planner import Planner
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30
-_ADOPT_SECONDS = 5
+_REVIEW_SECONDS = 5
 _LINES_SHOWN = 20
 
 
@@ -36,7 +36,7 @@ class Reconciler:
         self._files_seen: object = None
         self._digest: str | None = None
         self._sync_at: float | None = 0  # None while the store has our declarations
-        self._adopt_at = 0.0
+        self._review_at = 0.0
         self.started = False
 
     def step(self) -> None:
@@ -49,9 +49,11 @@ class Reconciler:
             self._sync_at = 0
         elif self._sync_at is not None and time.monotonic() >= self._sync_at:
             self._sync()
-        if time.monotonic() >= self._adopt_at:
+        if time.monotonic() >= self._review_at:
+            if self._sync_at is None and self._was_overwritten():
+                self._sync_at = 0
             adopt_provisional(self._store, self._defaults)
-            self._adopt_at = time.monotonic() + _ADOPT_SECONDS
+            self._review_at = time.monotonic() + _REVIEW_SECONDS
         self.started = True
 
     def _watch_files(self) -> None:
@@ -102,7 +104,9 @@ class Reconciler:
                     self._complain("The schedules have errors, so the last good ones stay", error)
                 if not self.started:
                     self._apply_static(step)
-            store.deployments.mark_applied(digest, project, now)
+            finally:
+                # Also if the lock was lost: the newest beat then sees this, and syncs again.
+                store.deployments.mark_applied(digest, project, store.clock.now())
             store.apps.set_defaults(self._defaults.timezone, self._defaults.queue)
 
     def _apply(self, declarations: Declarations, step: Any) -> None:
@@ -126,6 +130,10 @@ class Reconciler:
             self._apply(self._static, step)
         except ValidationError as error:
             raise SettingsError(str(error)) from None
+
+    def _was_overwritten(self) -> bool:
+        latest = self._store.deployments.latest_applied()
+        return latest is not None and latest[0] != self._presence.declared_at
 
     def _superseded_by(self, others: list[BeatInfo]) -> bool:
         """To a running beat, one that has just stopped may be only restarting."""

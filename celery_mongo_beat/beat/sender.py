@@ -18,6 +18,7 @@ from celery_mongo_beat.store import Store
 _PLAIN_SECONDS = 0.1  # The app's own code runs on that path, and other work must get a turn.
 # A firing that was in this many failed batches goes alone, in case it is the cause.
 _STRIKES = 2
+_MOST_ENCODED = 20_000  # An encoded message goes out three times as fast, and takes memory twice.
 
 
 @dataclass(slots=True, eq=False)
@@ -106,7 +107,8 @@ class Sender:
 
     def _cargo(self, firings: list[Firing]) -> Cargo:
         try:
-            return self._broker.load([m for each in firings for m in each.messages or ()])
+            messages = [message for each in firings for message in each.messages or ()]
+            return self._broker.load(messages, encode=self.loads.weight < _MOST_ENCODED)
         except BrokerError:
             self._strikes.update(each.name for each in firings)
             raise

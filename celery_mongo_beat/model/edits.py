@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from celery_mongo_beat.errors import invalid
-from celery_mongo_beat.model.misfire import owed, stretch
+from celery_mongo_beat.model.misfire import Owed, owed, stretch
 from celery_mongo_beat.model.rules import MAIN_TRIGGER, Trigger
 from celery_mongo_beat.model.run import Run, Skip
 from celery_mongo_beat.model.schedule import API, Cursor, Fault, Schedule, slot_after
@@ -49,16 +49,15 @@ def revised(old: Schedule, new: Schedule, now: datetime, threshold: timedelta) -
         elif was.timeline(None) == trigger.timeline(None):
             kept.append(_recounted(trigger, cursor, now))
         else:
-            if not old.paused_by and (debt := owed(old.uid, was, cursor, now, now, threshold)):
+            if debt := _left_by(old, was, cursor, now, threshold):
                 runs += debt.runs
                 skips += debt.skips
                 cursor = cursor._replace(runs=cursor.runs + len(debt.runs), last=debt.last)
             kept.append(_replaced(new, was, trigger, cursor, now, threshold))
     for name in before.keys() - after.keys():
-        if not old.paused_by and name in cursors:
-            debt = owed(old.uid, before[name], cursors[name], now, now, threshold)
-            runs += debt.runs if debt else ()
-            skips += debt.skips if debt else ()
+        if name in cursors and (debt := _left_by(old, before[name], cursors[name], now, threshold)):
+            runs += debt.runs
+            skips += debt.skips
     if "when" in new.definition.local:
         kept = [Cursor(MAIN_TRIGGER, now, last=old.last_run_at)]
         kept = list(old.cursors) if "when" in old.definition.local else kept
@@ -134,6 +133,18 @@ def faulted(schedule: Schedule, message: str, now: datetime) -> Schedule:
     since = schedule.fault.since if schedule.fault else now
     wait = min(max(now - since, _FIRST_RETRY), _SLOWEST_RETRY)
     return schedule._replace(fault=Fault(message, since, now + wait), lease="")
+
+
+def _left_by(
+    schedule: Schedule, trigger: Trigger, cursor: Cursor, now: datetime, threshold: timedelta
+) -> Owed | None:
+    """What a trigger that is being replaced still owes."""
+    if not schedule.paused_by:
+        return owed(schedule.uid, trigger, cursor, now, now, threshold)
+    if cursor.slot is None or cursor.slot > now:
+        return None
+    passed = stretch(schedule.uid, trigger, cursor.anchor, cursor.slot, now, "paused")
+    return Owed([], [passed], passed.last_slot)
 
 
 def _first(schedule: Schedule, trigger: Trigger, now: datetime, threshold: timedelta) -> Cursor:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from celery_mongo_beat.model.rules import Trigger
 from celery_mongo_beat.model.run import Run, Skip, stable_id
-from celery_mongo_beat.model.schedule import Cursor, due_time, slot_after
+from celery_mongo_beat.model.schedule import Cursor, Schedule, due_time, slot_after
 from celery_mongo_beat.model.timeline import Span
 from celery_mongo_beat.model.values import MILLISECOND
 
@@ -74,6 +74,14 @@ def stretch(
     span = _span(trigger, anchor, first, until)
     skip_id = stable_id(slot_id(uid, trigger.name, first), "skipped")
     return Skip(skip_id, trigger.name, first, span.last, span.count, why)
+
+
+def without_first(schedule: Schedule, skip: Skip) -> Skip | None:
+    """For a stretch whose first slot turns out to have been sent."""
+    trigger = schedule.rules.triggers.get(skip.trigger)
+    anchor = next((c.anchor for c in schedule.cursors if c.trigger == skip.trigger), None)
+    second = slot_after(trigger, anchor, skip.slot) if trigger and skip.slots > 1 else None
+    return skip._replace(slot=second, slots=skip.slots - 1) if second else None
 
 
 def _last_due(uid: str, trigger: Trigger, cursor: Cursor, until: datetime) -> datetime | None:

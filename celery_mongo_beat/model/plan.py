@@ -23,12 +23,12 @@ class Poll(NamedTuple):
 
 class Plan(NamedTuple):
     at: datetime
-    runs: list[Run]
-    skips: list[Skip]
+    runs: tuple[Run, ...]
+    skips: tuple[Skip, ...]
     # For each trigger, the latest slot accounted for and how many runs it gave.
     passed: dict[str, tuple[datetime, int]]
-    taken: list[str]  # ids of the pending runs that were dealt with
-    held: list[Run]
+    taken: tuple[str, ...]  # ids of the pending runs that were dealt with
+    held: tuple[Run, ...]
     holder: str | None
     send_by: datetime | None
     poll: Poll | None
@@ -40,7 +40,7 @@ def plan(
     """Decide on all that is due by `at`. The same schedule and `at` give the same task ids."""
     rules = schedule.rules
     due, skips = _due_pending(schedule, at) if schedule.pending else ([], [])
-    taken = [run.id for run in schedule.pending if run.held or run.due_at <= at]
+    taken = tuple(run.id for run in schedule.pending if run.held or run.due_at <= at)
     fresh: list[Run] = []
     last_slots: dict[str, datetime] = {}
     send_by = None
@@ -65,9 +65,9 @@ def plan(
         name: (last, sum(run.trigger == name and run.id in kept for run in fresh))
         for name, last in last_slots.items()
     }
-    held = [run._replace(held=True, due_at=now + HELD_RECHECK) for run in turns.hold]
-    skips += turns.skips
-    return Plan(at, turns.send, skips, passed, taken, held, turns.holder, send_by, poll)
+    held = tuple(run._replace(held=True, due_at=now + HELD_RECHECK) for run in turns.hold)
+    runs, skipped = tuple(turns.send), (*skips, *turns.skips)
+    return Plan(at, runs, skipped, passed, taken, held, turns.holder, send_by, poll)
 
 
 def advance(schedule: Schedule, done: Plan, sent_at: datetime) -> Schedule:

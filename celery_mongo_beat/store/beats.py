@@ -66,11 +66,13 @@ class Deployments(Part):
         self.collection.update_one({"_id": self.id_prefix + digest}, {"$set": applied})
 
     @retried
-    def applied(self) -> list[tuple[datetime, Project]]:
-        """When each was first seen, and its project; the latest to be applied comes first."""
-        query = {"app": self.settings.app, "v": FORMAT, "applied_at": {"$exists": True}}
-        found = self.collection.find(query, sort=[("applied_at", -1)], limit=100)
-        return [(each["first_seen"], _project(**each["project"])) for each in found]
+    def latest_applied(self) -> tuple[datetime, Project] | None:
+        """The last to be applied to any of our queues: when it was first seen, and its project."""
+        query: Document = {"app": self.settings.app, "v": FORMAT, "applied_at": {"$exists": True}}
+        if self.settings.queues:
+            query["project.queues"] = {"$in": [[], *self.settings.queues]}
+        found = self.collection.find_one(query, sort=[("applied_at", -1)])
+        return (found["first_seen"], _project(**found["project"])) if found else None
 
 
 def _project(home: str, destination: str, tasks: list[str], queues: list[str]) -> Project:

@@ -1,6 +1,7 @@
 """Schedules to documents and back. docs/storage.md describes the format."""
 
 from datetime import datetime
+from sys import intern
 from typing import Any, TypeVar
 
 from celery_mongo_beat.errors import show
@@ -120,18 +121,18 @@ def from_document(document: Document) -> Schedule | Damaged:
         if document["_id"].partition("/")[2] != document["name"]:
             raise ValueError("its name differs from its _id")
         schedule = Schedule(
-            document["app"],
+            intern(document["app"]),  # A burst holds many schedules that have these in common.
             document["name"],
             document["uid"],
             Definition(
-                document["task"],
+                intern(document["task"]),
                 document["payload"],
-                document["rules"],
+                intern(document["rules"]),
                 get("group"),
                 get("description"),
                 tuple(get("local") or ()),
             ),
-            document["source"],
+            intern(document["source"]),
             get("queue"),
             document["created_at"],
             document["revision"],

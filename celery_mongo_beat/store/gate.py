@@ -29,16 +29,27 @@ class Gate(Part):
     def hold(self) -> timedelta:
         return self.settings.lock_ttl * HOLD_IN_LOCK_TTLS
 
-    def enter(self, envelope: Envelope, worker: str, retries: int, ago: timedelta) -> Entry:
-        """Record the start, unless another send of this run has started first."""
+    def enter(
+        self, envelope: Envelope, worker: str, retries: int, spent: Sequence[str], ago: timedelta
+    ) -> Entry:
+        """Record the start, unless another send of this run has started first.
+
+        `spent` is for a redelivery: the states in which this same try must not begin again.
+        """
         changes = {
             **_literals(token=envelope.token, state="running", worker=worker, retries=retries),
             "started_at": {"$ifNull": ["$started_at", _from_now(-ago)]},
             "check_at": _from_now(self.hold),
         }
         stale = ("ended_at", "expire_at", "worker_died")
-        before = self._change(envelope, _ours(envelope), changes, stale)
-        admitted = before.get("token") in (None, envelope.token)
+        unspent = {"$not": {"$in": ["$state", list(spent)]}}
+        this_try = {"$and": [{"$eq": ["$retries", retries]}, unspent]}
+        fresh = {"$or": [not spent, {"$lt": [{"$ifNull": ["$retries", -1]}, retries]}, this_try]}
+        before = self._change(envelope, {"$and": [_ours(envelope), fresh]}, changes, stale)
+        tried = before.get("retries", -1)
+        admitted = before.get("token") in (None, envelope.token) and (
+            not spent or tried < retries or (tried == retries and before["state"] not in spent)
+        )
         return Entry(admitted, before.get("state") == "lost")
 
     def leave(self, envelope: Envelope, retries: int, ago: timedelta, **outcome: Any) -> None:
@@ -110,7 +121,7 @@ class Gate(Part):
         update = [{"$replaceWith": {"$cond": [condition, changed, "$$ROOT"]}}]
         before = self._once(
             lambda: self.collection.find_one_and_update(
-                {"_id": str(envelope.id)}, update, {"token": True, "state": True}, upsert=True
+                {"_id": str(envelope.id)}, update, ["token", "state", "retries"], upsert=True
             )
         )
         return before or {}

@@ -34,7 +34,7 @@ class Due(NamedTuple):
 class Leases(Part):
     name = "schedules"
 
-    def due_query(self, until: datetime, limit: int) -> Document:
+    def due_query(self, until: datetime, limit: int, skip: int = 0) -> Document:
         """The `find` command for unleased schedules, most urgent first."""
         return {
             "find": self.collection.name,
@@ -42,14 +42,15 @@ class Leases(Part):
             "projection": _SCANNED,
             "sort": {"priority": -1, "due_at": 1},
             "hint": "due_by_queue" if self.settings.queues else "due",
+            "skip": skip,
             "limit": limit,
             "batchSize": limit,
             "singleBatch": True,
         }
 
     @retried
-    def due(self, until: datetime, limit: int) -> list[Due]:
-        found = self.connection.command(self.due_query(until, limit))["cursor"]
+    def due(self, until: datetime, limit: int, skip: int = 0) -> list[Due]:
+        found = self.connection.command(self.due_query(until, limit, skip))["cursor"]
         start = len(self.id_prefix)
         return [
             Due(

@@ -1,6 +1,6 @@
 """Run records: what beat writes on sending, and history."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pymongo import UpdateOne
 
 from celery_mongo_beat.errors import NotFoundError, show
+from celery_mongo_beat.model.misfire import slot_id, without_first
 from celery_mongo_beat.model.run import OPEN_STATES, Run, RunRecord, Skip
 from celery_mongo_beat.model.schedule import Schedule
 from celery_mongo_beat.store.connection import (
@@ -93,9 +94,17 @@ class Runs(Part):
             duplicates_in(lambda: self.collection.bulk_write(writes, ordered=False))
 
     @retried
-    def still_open(self, ids: Iterable[str]) -> set[str]:
-        query = {"_id": {"$in": list(ids)}, "state": {"$in": OPEN_STATES}}
-        return {each["_id"] for each in self.collection.find(query, {"_id": True})}
+    def recorded(self, ids: Sequence[str], *, still_open: bool = False) -> set[str]:
+        """Those of `ids` that have been sent."""
+        query = {"_id": {"$in": ids}} | ({"state": {"$in": OPEN_STATES}} if still_open else {})
+        return {each["_id"] for each in self.collection.find(query, ["_id"])} if ids else set()
+
+    def less_sent(self, skips: Sequence[tuple[Schedule, Skip]]) -> list[tuple[Schedule, Skip]]:
+        """A beat that died after publishing leaves a cursor on a slot that has run."""
+        firsts = {k.id: slot_id(s.uid, k.trigger, k.slot) for s, k in skips if s.claimed_for}
+        sent = self.recorded(list(firsts.values()))
+        trimmed = ((s, without_first(s, k) if firsts.get(k.id) in sent else k) for s, k in skips)
+        return [(schedule, skip) for schedule, skip in trimmed if skip]
 
     @retried
     def history(

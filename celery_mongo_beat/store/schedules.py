@@ -53,6 +53,11 @@ def new_revision() -> int:
     return secrets.randbits(62) | 1 << 40
 
 
+def _hint(query: Document) -> str | None:
+    """Given a list of ids and an app, the server may choose to walk through the whole app."""
+    return "_id_" if "$in" in query.get("_id", ()) else None
+
+
 class ScheduleStore(Part):
     name = "schedules"
 
@@ -166,7 +171,8 @@ class ScheduleStore(Part):
     @retried
     def delete(self, which: Filter) -> int:
         with self._patience(which):
-            return self.collection.delete_many(self.query(which) | NOT_NEWER).deleted_count
+            query = self.query(which) | NOT_NEWER
+            return self.collection.delete_many(query, hint=_hint(query)).deleted_count
 
     def rename(self, old: Schedule, name: str) -> None:
         """Keeps the uid, so that a run sent under either name has one task id."""
@@ -215,10 +221,8 @@ class ScheduleStore(Part):
         """Returns the names to look at again, if any write lost a race."""
         writes: dict[str, UpdateOne] = {}
         skipped = []
-        for old in chunk:
-            result = change(old) if isinstance(old, Schedule) else None
-            new, skips = result if isinstance(result, Edit) else (result, ())
-            if new is None or new == old or not isinstance(old, Schedule):
+        for old, (new, skips) in self._edits([s for s in chunk if isinstance(s, Schedule)], change):
+            if new == old:
                 continue
             fields = changeable_fields(new, now + self.settings.history_ttl)
             # A claim makes no new revision, so its fields are written only on purpose.
@@ -227,11 +231,24 @@ class ScheduleStore(Part):
                 fields |= {"lease": new.lease, "claimed_for": new.claimed_for}
                 fence["lease"] = old.lease
             writes[old.name] = UpdateOne(fence, as_update(fields))
-            skipped += [(new, skip) for skip in skips]
-        self._runs.record_skips(skipped, now)  # First, so that a crash leaves no slot unexplained.
+            skipped += [(old, skip) for skip in skips]
+        if skipped:  # First, so that a crash leaves no slot unexplained.
+            self._runs.record_skips(self._runs.less_sent(skipped), now)
         changed.update(writes)
         done = not writes or self._write(list(writes.values())) == len(writes)
         return [] if done else list(writes)
+
+    def _edits(self, olds: list[Schedule], change: Change) -> list[tuple[Schedule, Edit]]:
+        """Less any new pending run that was sent already, after an earlier try had added it."""
+        results = ((old, change(old) or old) for old in olds)
+        edits = [(old, new if isinstance(new, Edit) else Edit(new)) for old, new in results]
+        had = {run.id for old in olds for run in old.pending}
+        added = [run.id for _, edit in edits for run in edit.schedule.pending if run.id not in had]
+        if sent := added and self._runs.recorded(added):
+            for index, (old, (new, skips)) in enumerate(edits):
+                pending = tuple(run for run in new.pending if run.id not in sent)
+                edits[index] = old, Edit(new._replace(pending=pending), skips)
+        return edits
 
     @retried
     def _move(self, old_id: str, name: str) -> bool:
@@ -275,7 +292,7 @@ class ScheduleStore(Part):
     @retried
     def _find(self, query: Document, projection: Document | None, limit: int = 0) -> list[Document]:
         order = [("_id", 1)] if limit else None
-        found = self.collection.find(query, projection, limit=limit, sort=order)
+        found = self.collection.find(query, projection, limit=limit, sort=order, hint=_hint(query))
         return found.batch_size(5 * CHUNK).to_list()
 
     @retried
@@ -289,4 +306,4 @@ class ScheduleStore(Part):
     @retried
     def _update_many(self, which: Filter, query: Document, update: Any) -> int:
         with self._patience(which):
-            return self.collection.update_many(query, update).matched_count
+            return self.collection.update_many(query, update, hint=_hint(query)).matched_count

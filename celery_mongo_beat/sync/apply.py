@@ -33,9 +33,13 @@ def apply(planner: Planner, plan: SyncPlan, *steps: Step) -> None:
     order = {"add": 0, "rename": 1, "update": 2, "remove": 3}
     changes = sorted(plan.changes + plan.relocated, key=lambda each: order[each.action])
     done = 0
-    for chunk in chunks(changes, _STEP):
+
+    def report() -> None:
         for step in steps:
             step(done, len(changes))
+
+    for chunk in chunks(changes, _STEP):
+        report()
         now = store.clock.now()
         added = [each.new for each in chunk if each.new and not each.old]
         for name in store.schedules.insert(added, now):
@@ -51,12 +55,14 @@ def apply(planner: Planner, plan: SyncPlan, *steps: Step) -> None:
             elif old and new:
                 edited.append(old)
         planner.editor.now = now
-        store.schedules.modify(edited, planner.revise, now)
+        if edited:
+            report()
+            store.schedules.modify(edited, planner.revise, now)
         if removed := tuple(each.name for each in chunk if each.new is None):
+            report()
             store.schedules.delete(Filter(names=removed))
         done += len(chunk)
-    for step in steps:
-        step(done, len(changes))
+    report()
     removed = tuple(each.name for each in plan.calendar_changes if each.new is None)
     # A beat with other queues may still need one.
     if unused := [name for name in removed if not store.calendars.used_by(name)]:

@@ -14,6 +14,7 @@ from celery.app.trace import trace_ok_t
 
 from celery_mongo_beat.errors import StoreError, ValidationError, brief
 from celery_mongo_beat.model.envelope import Envelope
+from celery_mongo_beat.model.run import RUN_STATES
 from celery_mongo_beat.settings import Settings
 from celery_mongo_beat.store.connection import Connection
 from celery_mongo_beat.store.gate import Entry, Gate
@@ -62,7 +63,11 @@ class Guard:
         self.keeper.write_later(lambda _: self.gate.discard(envelope, retries, **outcome))
 
     def _admits(self, task: Any, envelope: Envelope, request: Context) -> bool:
-        enter = partial(self.gate.enter, envelope, str(request.hostname), request.retries)
+        spent: tuple[str, ...] = ()
+        if (request.delivery_info or {}).get("redelivered"):
+            # `acks_late` asks for unfinished work to be done again. Otherwise an ack was lost.
+            spent = ("succeeded",) if task.acks_late else RUN_STATES
+        enter = partial(self.gate.enter, envelope, str(request.hostname), request.retries, spent)
         # A retry has been through here before. Any other message that was sent again may be a copy.
         may_be_copy = envelope.resent and not request.retries
         while may_be_copy or not self.keeper.in_outage:

@@ -144,7 +144,7 @@ def test_two_projects_with_one_app_name_do_not_prune_each_other(project):
     first = project(name="tasks", beat_schedule=entries("invoices", task="billing.send"))
     first.beat()
     schedules = Schedules(first.app)
-    wait_for(lambda: schedules.store.deployments.applied())
+    wait_for(schedules.store.deployments.latest_applied)
 
     second = project(name="tasks", beat_schedule=entries("thumbnails", task="media.resize"))
     result = second.celery("beat")
