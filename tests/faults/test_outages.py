@@ -64,7 +64,6 @@ def test_nothing_is_sent_while_mongodb_is_down_at_the_start(make_rig, own_mongod
     own_mongod.start()
     rig.worker()
     rig.project.wait_for_notes("declared")
-    rig.schedules.pause("declared")
 
     rig.assert_promises_kept()
     assert_quiet_and_alive(beat)

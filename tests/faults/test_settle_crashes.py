@@ -25,3 +25,4 @@ def test_a_child_fires_once(rig, point, signal):
 
     rig.assert_promises_kept()
     assert rig.schedules.get("parent").recent == ("succeeded",)
+    assert rig.schedules.get("child").run_count == 1

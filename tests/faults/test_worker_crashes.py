@@ -49,6 +49,5 @@ def test_with_early_acks_a_run_is_executed_at_most_once_or_recorded_as_lost(make
     kill_a_worker_at(rig, point, then_wait_for="lost")
     rig.wait_for_worker()
 
-    assert len(rig.ran()) <= 1
-    assert (states(rig), len(rig.ran())) != (["succeeded"], 0)
-    assert states(rig) in (["lost"], ["succeeded"])
+    assert len(rig.ran() + rig.project.notes("cut-short")) <= 1
+    assert states(rig) == ["lost"] or (states(rig) == ["succeeded"] and rig.ran())

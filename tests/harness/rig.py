@@ -111,7 +111,8 @@ class Rig:
 
     def all_sent(self) -> bool:
         found = self.schedules.list()
-        waiting = any(each.pending or (each.next_run_at and not each.paused_by) for each in found)
+        owing = (each for each in found if each.name in self.owed and not each.paused_by)
+        waiting = any(each.pending for each in found) or any(each.next_run_at for each in owing)
         return not waiting and not self.leased()
 
     def leased(self) -> bool:
