@@ -11,8 +11,10 @@ test: $(TOX)
 test-slow: $(TOX)
 	$(TOX) run -e slow -- $(ARGS)
 
+# tox only builds the environment: it would report the Ctrl-C that ends STAY=1 as a failure.
 demo: $(TOX)
-	$(TOX) run -q -e demo -- $(if $(STAY),--stay) $(ARGS)
+	$(TOX) run -q -e demo --notest
+	@.tox/demo/bin/python -m examples.demo $(if $(STAY),--stay) $(ARGS)
 
 bench soak: $(TOX)
 	$(TOX) run -q -e $@ -- $(ARGS)

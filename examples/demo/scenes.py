@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from celery_mongo_beat import RunRecord
 from devtools.process import Process
@@ -11,7 +12,7 @@ from examples.demo.stage import Stage
 
 APPS = ("billing", "reports")
 METER, METER_STEP = "meter-usage", timedelta(seconds=1)
-# Longer than a lease, so that the count includes any run that the killed beat had claimed.
+# Longer than a lease, so that a run which the killed beat had claimed is taken over in this time.
 WATCHED_AFTER_KILL = timedelta(seconds=8)
 PATIENCE = 60
 
@@ -21,18 +22,18 @@ class DemoError(Exception):
 
 
 def start(stage: Stage) -> None:
-    _heading("1. Two apps with separate code share one database")
+    print("Starting two workers, three beats and the dashboard.")
     for app in APPS:
         stage.start_worker(app)
     dashboard = stage.start_dashboard()
     stage.wait_for_workers()
     for app in ("billing", *APPS):
         stage.start_beat(app)
+    stage.wait_for_beats()
+    _heading("1. Two apps with separate code share one database")
     for app in APPS:
-        schedules = stage.schedules(app)
-        wait_for(schedules.count, PATIENCE, f"the schedules of {app}")
         print(f"   {app}: beats {len(stage.beats[app])}, workers 1")
-        for each in schedules.list():
+        for each in stage.schedules(app).list():
             print(f"     {each.name:<24}{each.when}")
     print(f"\n   Dashboard: {dashboard}")
 
@@ -46,7 +47,7 @@ def show_runs(stage: Stage) -> None:
         for run in sorted(ended, key=lambda run: run.ended_at or run.slot):
             if shown.setdefault(run.id, run) is run:
                 after = ", after its parent" if run.cause == "chain" else ""
-                print(f"   {run.slot:%H:%M:%S}  {run.name:<14}ran on {run.worker}{after}")
+                print(f"   {run.ended_at:%H:%M:%S}  {run.name:<14}ran on {run.worker}{after}")
         return any(run.cause == "chain" for run in shown.values())
 
     wait_for(chain_has_run, PATIENCE, "a report to be built and mailed")
@@ -67,28 +68,31 @@ def show_retry(stage: Stage) -> None:
 
 def show_kill(stage: Stage) -> None:
     _heading("4. A beat is killed, and no run is lost")
-    billing, worker = stage.schedules("billing"), stage.workers["billing"]
 
     def history() -> list[RunRecord]:
-        return billing.history(METER, limit=10_000)
+        return stage.schedules("billing").history(METER)
 
     victim = _sender_of(stage, wait_for(lambda: [run for run in history() if run.beat])[0])
     victim.kill()
     killed_at = datetime.now(UTC)
     print(f"   {killed_at:%H:%M:%S}  SIGKILL to {victim.name}, which sent the latest {METER}")
 
-    def watched_long_enough() -> list[RunRecord]:
-        ended = billing.history(METER, state="succeeded", limit=1)
-        return ended if ended and ended[0].slot > killed_at + WATCHED_AFTER_KILL else []
+    def next_to_end(after: datetime) -> RunRecord | None:
+        ended = [run for run in history() if run.state == "succeeded" and run.beat]
+        return next((run for run in reversed(ended) if run.slot > after), None)
 
-    [last] = wait_for(watched_long_enough, PATIENCE, "the other beat to carry on")
-    runs = [run for run in history() if run.slot <= last.slot]
-    for run in reversed(runs):
-        if run.slot > killed_at and run.lateness is not None:
-            sender, late = _sender_of(stage, run).name, run.lateness.total_seconds()
-            print(f"   {run.slot:%H:%M:%S}  {METER:<14}sent by {sender}, {late:.2f} s late")
-    owed = slots_between(runs[-1].slot, last.slot, METER_STEP)
-    found = audit(owed, runs, executions(worker.logs()))
+    last = killed_at
+    while last < killed_at + WATCHED_AFTER_KILL:
+        run = wait_for(partial(next_to_end, last), PATIENCE, "the other beat to carry on")
+        print(f"   {run.slot:%H:%M:%S}  {METER:<14}sent by {_sender_of(stage, run).name}")
+        last = run.slot
+    _count(stage, until=last)
+
+
+def _count(stage: Stage, until: datetime) -> None:
+    runs = stage.schedules("billing").history(METER, until=until, limit=10_000)
+    owed = slots_between(runs[-1].slot, until, METER_STEP)
+    found = audit(owed, runs, executions(stage.workers["billing"].logs()))
     print(f"\n   {found.owed} slots were due: {found.lost} lost, {found.doubled} executed twice.")
     if found.lost or found.doubled:
         raise DemoError("a slot was not executed exactly once")

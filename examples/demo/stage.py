@@ -40,6 +40,11 @@ class Stage:
         for worker in self.workers.values():
             _wait_for_log(worker, r"@demo ready\.")
 
+    def wait_for_beats(self) -> None:
+        for beats in self.beats.values():
+            for beat in beats:
+                _wait_for_log(beat, r"Schedules: ")
+
     def start_dashboard(self) -> str:
         """Returns its address."""
         process = self._celery("dashboard", "billing", "mongo-beat", "dashboard", "--port=0")

@@ -46,13 +46,16 @@ def test_each_role_does_its_work_with_the_documented_privileges(server, project)
     p.app.conf.mongo_beat_url = urls["client"]
 
     take_tour(p)
-    p.rewrite(TASKS, beat_schedule={"moved": declared["declared"] | {"renamed_from": "declared"}})
+    (p.folder / "days.yaml").write_text("calendars: {weekend: {weekdays: sat-sun}}")
+    moved = {"moved": declared["declared"] | {"renamed_from": "declared"}}
+    p.rewrite(TASKS, beat_schedule=moved, mongo_beat_files=["days.yaml"])
     p.nodes[0].restart()
     p.app.conf.mongo_beat_url = urls["client"]
     metronome = Metronome(p)
 
     metronome.assert_each_slot_ran_once()
     assert metronome.schedules.get("moved").source == "beat_schedule"
+    assert list(metronome.schedules.calendars()) == ["weekend"]
     look_around(urls["reader"])
     for command in ("list", "history", "export", "health"):
         result = p.celery("mongo-beat", command, env={"MONGO_BEAT_URL": urls["reader"]})
