@@ -27,7 +27,7 @@ RETRYING = """
     from celery_mongo_beat import current_run, retry_in_queue
 
     @retry_in_queue(app.conf.task_queues[1].name)
-    @app.task(name="flaky", bind=True, autoretry_for=(TimeoutError,), default_retry_delay=0)
+    @app.task(name="flaky", bind=True, autoretry_for=(TimeoutError,), default_retry_delay=1)
     def flaky(self):
         note("try", run=current_run().id, worker=self.request.hostname)
         if self.request.retries < 2:
@@ -168,3 +168,47 @@ def test_a_retry_reaches_its_own_queue_only(on_queues, new_queue, kind):
     assert record.retries == 2
     tries = [(note["run"], note["worker"]) for note in p.notes("try")]
     assert tries == [(run_id, first), (run_id, again), (run_id, again)]
+
+
+@pytest.mark.parametrize("kind", ["direct", "topic"])
+def test_a_countdown_is_kept(on_queues, new_queue, kind):
+    """For a quorum queue on a topic exchange, Celery has the broker hold the message."""
+    p = on_queues(REPORTING, new_queue(Exchange(f"x-{uuid.uuid4().hex[:8]}", kind)))
+    p.worker()
+    p.beat()
+    schedules = Schedules(p.app)
+    schedules.add("later", task="report", options={"countdown": 2})
+
+    run_id = schedules.run_now("later")
+
+    [record] = wait_for(lambda: schedules.history("later", state="succeeded"), 30)
+    assert [note["run"] for note in p.notes("report")] == [run_id]
+    assert (record.started_at - record.slot).total_seconds() >= 2
+
+
+def test_an_event_that_nobody_listens_for_is_not_a_refusal(on_queues, new_queue):
+    p = on_queues(TICK, new_queue(), task_send_sent_event=True)
+    beat = p.beat()
+    p.worker()
+
+    Metronome(p, count=2).assert_each_slot_ran_once()
+
+    beat.assert_log_does_not_exist("Cannot send")
+
+
+def test_a_message_that_no_queue_takes_puts_only_its_schedule_in_error(on_queues, new_queue):
+    queue = new_queue()
+    p = on_queues(TICK, queue)
+    p.beat()
+    p.worker()
+    metronome = Metronome(p, count=2)
+    nowhere = {"exchange": queue.exchange.name, "routing_key": "nowhere"}
+    metronome.schedules.add("astray", task="tick", every=0.5, options=nowhere)
+
+    error = wait_for(lambda: metronome.schedules.get("astray").error, 30)
+
+    assert "no queue took" in error
+    assert metronome.schedules.history("astray", state="sent") == []
+    metronome.catch_up()
+    metronome.schedules.remove("astray")
+    metronome.assert_each_slot_ran_once()
