@@ -90,6 +90,27 @@ def test_a_first_send_runs_while_mongodb_is_down_and_a_copy_waits(make_rig, own_
     wait_for(lambda: rig.schedules.history("a", state="succeeded"), what="the run's record")
 
 
+def test_copies_do_not_overtake_starts_that_a_worker_has_yet_to_record(rig, detour):
+    proxy, route = detour("mongodb")
+    rig.arm("publish")
+    rig.owe([f"job-{n}" for n in range(200)], slots=1)
+    rig.beat()
+    rig.wait_for_trip("publish")
+    proxy.black_hole()
+    worker = rig.worker(**route)
+    rig.wait_for_worker()
+    worker.process.freeze()
+    rig.beat()
+    rig.wait_until_sent()
+
+    proxy.restore()
+    worker.process.thaw()
+
+    rig.wait_for_worker()
+    wait_for(lambda: not rig.unacknowledged(), what="the copies that were put off")
+    rig.assert_promises_kept()
+
+
 @pytest.mark.parametrize("down_at_start", [False, True])
 def test_slots_that_fall_due_while_the_broker_is_down_are_sent_later(make_rig, down_at_start):
     with Redis(appendonly=True) as broker:

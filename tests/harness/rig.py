@@ -149,7 +149,7 @@ class Rig:
         self.wait_for_worker()
         accounts = self.accounts()
         assert accounts.owed
-        assert accounts.broken == Broken(), accounts.broken
+        assert accounts.broken == Broken(), str(accounts.broken)[:2000]
         return accounts
 
 
