@@ -87,18 +87,20 @@ def test_arguments_headers_and_the_run_arrive_intact(on_queues, new_queue):
     assert seen["headers"].items() >= (headers | {"mongo_beat_schedule": "größe/1"}).items()
 
 
-@pytest.mark.parametrize("fault", ["stop", "kill"])
-def test_each_slot_runs_once_across_a_broker_restart(rabbitmq, on_queues, new_queue, fault):
+def test_each_slot_runs_once_across_a_broker_restart_and_a_crash(rabbitmq, on_queues, new_queue):
     queue = new_queue()
     p = on_queues(TICK, queue)
     p.beat()
     p.beat()
     metronome = Metronome(p, count=2)
-    # With no worker yet, these must outlast the restart in the queue.
-    wait_for(lambda: waiting_in(rabbitmq, queue) > 4, PATIENCE)
 
-    getattr(rabbitmq, fault)()
-    rabbitmq.start()
+    # In this order: a quorum queue that is killed seconds after it was made may never come back.
+    for fault in (rabbitmq.stop, rabbitmq.kill):
+        # With no worker yet, these must outlast the fault in the queue.
+        enough = waiting_in(rabbitmq, queue) + 4
+        wait_for(lambda enough=enough: waiting_in(rabbitmq, queue) > enough, PATIENCE)
+        fault()
+        rabbitmq.start()
     p.worker()
 
     metronome.assert_each_slot_ran_once()
