@@ -2,9 +2,11 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from celery_mongo_beat.errors import SettingsError, ValidationError, show, suggestion
@@ -13,6 +15,7 @@ from celery_mongo_beat.model.values import DURATION, DURATION_OR_ZERO, duration
 
 PREFIX = "mongo_beat_"
 URL_VARIABLE = "MONGO_BEAT_URL"
+UNNAMED_APP = "default"
 SHORTEST_LOCK_TTL = timedelta(milliseconds=500)
 
 
@@ -135,6 +138,16 @@ def written_in(app: Any) -> dict[str, Any]:
 
 def settings_of(app: Any) -> Settings:
     values = written_in(app)
-    if values.get("app") is None and app.main != "__main__":
-        values["app"] = app.main
+    if values.get("app") is None:
+        values["app"] = _name_of(app)
     return read_settings(values)
+
+
+def _name_of(app: Any) -> str | None:
+    """`Celery(__name__)` has one name, whether its module is imported or run."""
+    if app.main != "__main__":
+        return app.main or UNNAMED_APP
+    main = sys.modules["__main__"]
+    if spec := getattr(main, "__spec__", None):
+        return str(spec.name)
+    return Path(file).stem if (file := getattr(main, "__file__", None)) else None

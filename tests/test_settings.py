@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -27,6 +29,26 @@ def test_values_take_their_usual_spellings():
     assert "s3cret" not in repr(settings)
 
 
+def test_an_app_needs_no_name():
+    assert read(name=None).app == "default"
+
+
+def test_an_app_that_is_run_as_a_script_keeps_its_modules_name(tmp_path):
+    (tmp_path / "tasks.py").write_text(
+        "from celery import Celery; from celery_mongo_beat import Schedules\n"
+        f"print(Schedules(Celery(__name__, mongo_beat_url={URL!r})).app_name)"
+    )
+
+    assert subprocess.check_output([sys.executable, tmp_path / "tasks.py"], text=True) == "tasks\n"
+
+
+def test_celerys_report_hides_the_password(project):
+    report = project(mongo_beat_url=URL).celery("report").stdout
+
+    assert "mongo_beat_url" in report
+    assert "s3cret" not in report
+
+
 def test_the_url_can_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("MONGO_BEAT_URL", URL)
 
@@ -52,7 +74,6 @@ def test_settings_work_under_a_namespace():
         ),
         ({"mongo_beat_lock_ttl": 0.1}, "mongo_beat_lock_ttl: expected 500ms or more"),
         ({"mongo_beat_prefix": "$x"}, "mongo_beat_prefix"),
-        ({"name": None}, "set mongo_beat_app"),
     ],
 )
 def test_a_mistake_is_named(settings, message):

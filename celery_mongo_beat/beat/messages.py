@@ -172,6 +172,6 @@ def _has_own_sending(task: Any) -> bool:
 def _is_celerys(method: Any, module: str) -> bool:
     """By the module of its code, since a tracing library's wrapper copies the original's name."""
     function: Any = getattr(method, "__func__", method)
-    if getattr(function, TRANSPARENT, None) is function:
+    if id(getattr(function, TRANSPARENT, None)) == id(function):  # `wraps` copies the mark too
         function = function.__wrapped__
     return type(function) is FunctionType and function.__globals__.get("__name__") == module

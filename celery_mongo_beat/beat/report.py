@@ -14,6 +14,7 @@ from celery_mongo_beat.store.runs import Sent, skip_record
 log = logging.getLogger(__name__)
 
 _LINES_PER_SECOND = 20  # of one kind; the rest are summed up
+_LONGEST_SUM_SECONDS = 10
 _REMIND_SECONDS = 60
 _FAULTS_REMEMBERED = 10_000
 
@@ -39,10 +40,13 @@ class Report:
 
     def sent(self, sends: Sequence[Sent]) -> None:
         self.observer.sent(sends)
+        self._end_outage()
         if self._burst or not self._may_log("sent", len(sends)):
             count, worst = self._burst or (0, 0.0)
             late = ((each.sent_at - each.run.due_at).total_seconds() for each in sends)
             self._burst = [count + len(sends), max([worst, *late])]
+            if time.monotonic() - self._second > _LONGEST_SUM_SECONDS:
+                self._sum_up()
             return
         for each in sends:
             name, task = each.schedule.name, each.schedule.definition.task
@@ -91,11 +95,14 @@ class Report:
 
     def idle(self) -> None:
         """All is well, and nothing is waiting."""
+        self._end_outage()
+        if self._second != int(time.monotonic()):
+            self._sum_up()
+
+    def _end_outage(self) -> None:
         if self._outage:
             log.warning("Sending again, after %.1f s", time.monotonic() - self._outage[0])
             self._outage = None
-        if self._second != int(time.monotonic()):
-            self._sum_up()
 
     def _may_log(self, kind: str, lines: int = 1) -> bool:
         if self._second != int(time.monotonic()) and not self._burst:

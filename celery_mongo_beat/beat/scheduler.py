@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -27,11 +28,12 @@ class MongoScheduler(Scheduler):  # type: ignore[misc]
         self._service: Service | None = None
         with _refusing():
             self.settings = settings_of(app)
+            check_queues(app, self.settings.queues)
+            if self.settings.metrics_port and not find_spec("prometheus_client"):
+                raise SettingsError(
+                    "mongo_beat_metrics_port needs an extra: pip install 'celery-mongo-beat[metrics]'"
+                )
         super().__init__(app, *args, **kwargs)
-        # Also for the instance that only prints the banner: there a mistake gets no traceback.
-        if kwargs.get("lazy"):
-            with _refusing():
-                check_queues(app, self.settings.queues)
 
     def setup_schedule(self) -> None:
         self.install_default_entries(self.app.conf.beat_schedule)
@@ -40,7 +42,6 @@ class MongoScheduler(Scheduler):  # type: ignore[misc]
         """`beat_schedule`, Celery's default entries, and any that `beat_init` receivers added."""
         fields = ("task", "schedule", "args", "kwargs", "options")
         added = {n: {f: getattr(entry, f) for f in fields} for n, entry in self.schedule.items()}
-        check_queues(self.app, self.settings.queues)
         entries = {**self.app.conf.beat_schedule, **added}
         return declare_static(self.app, entries, defaults_of(self.app).timezone)
 

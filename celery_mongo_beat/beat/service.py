@@ -145,9 +145,6 @@ class Service:
 def _observer(store: Store) -> Observer:
     if store.settings.metrics_port is None:
         return Observer()
-    try:
-        from celery_mongo_beat.beat.metrics import Metrics
-    except ImportError:
-        message = "mongo_beat_metrics_port needs an extra: pip install 'celery-mongo-beat[metrics]'"
-        raise SettingsError(message) from None
+    from celery_mongo_beat.beat.metrics import Metrics  # an extra
+
     return Metrics(store, store.settings.metrics_port)

@@ -4,10 +4,12 @@ That import is also what hooks workers, with no set-up beyond `beat_scheduler`.
 """
 
 import os
+import re
 from typing import Any
 
 import click
 from celery import signals
+from celery.app import utils
 
 
 class _LazyGroup(click.Group):
@@ -32,6 +34,9 @@ def _hook_worker(instance: Any, options: dict[str, Any], **_: Any) -> None:
 
         on_worker_start(instance=instance, options=options)
 
+
+# `celery report` and `inspect conf` mask only the settings that this pattern names.
+utils.HIDDEN_SETTINGS = re.compile(f"{utils.HIDDEN_SETTINGS.pattern}|MONGO_BEAT_URL", re.IGNORECASE)
 
 mongo_beat = _LazyGroup("mongo-beat", help="Manage the schedules in MongoDB.")
 signals.celeryd_init.connect(_hook_worker)

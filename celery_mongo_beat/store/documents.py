@@ -1,5 +1,6 @@
 """Schedules to documents and back. docs/storage.md describes the format."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from sys import intern
 from typing import Any, TypeVar
@@ -33,7 +34,7 @@ _NESTED_TYPES: dict[type, tuple[Any, ...]] = {
 OUTCOME_FIELDS = ("recent", "failures", "last_success_slot", "saved_state")
 
 
-def definition_fields(schedule: Schedule) -> Document:
+def _plain_fields(schedule: Schedule) -> Document:
     definition, rules = schedule.definition, schedule.rules
     return {
         "task": definition.task,
@@ -52,6 +53,8 @@ def definition_fields(schedule: Schedule) -> Document:
         "paused_by": schedule.paused_by or None,
         "paused_at": schedule.paused_at,
         "pause_reason": schedule.pause_reason,
+        "last_run_at": schedule.last_run_at,
+        "run_count": schedule.run_count,
         "imported_disabled": schedule.imported_disabled or None,
     }
 
@@ -75,12 +78,20 @@ def progress_fields(schedule: Schedule, stands: Standing, tidy_at: datetime) -> 
     }
 
 
-def changeable_fields(schedule: Schedule, tidy_at: datetime) -> Document:
+def changed_fields(old: Schedule, new: Schedule, tidy_at: datetime) -> Document:
+    before = _plain_fields(old)
+    fields = {field: value for field, value in _plain_fields(new).items() if value != before[field]}
+    # A claim makes no new revision, so its fields are written only on purpose.
+    if (new.lease, new.claimed_for) != (old.lease, old.claimed_for):
+        fields |= {"lease": new.lease, "claimed_for": new.claimed_for}
+    return fields | progress_fields(new, standing(new), tidy_at)
+
+
+def fence(id_prefix: str, schedules: Sequence[Schedule]) -> Document:
+    """Matches these schedules, each only at the revision that was read."""
     return {
-        **definition_fields(schedule),
-        **progress_fields(schedule, standing(schedule), tidy_at),
-        "last_run_at": schedule.last_run_at,
-        "run_count": schedule.run_count,
+        "_id": {"$in": [id_prefix + schedule.name for schedule in schedules]},
+        "revision": {"$in": [schedule.revision for schedule in schedules]},
     }
 
 
@@ -95,7 +106,8 @@ def to_document(key: str, schedule: Schedule, tidy_at: datetime) -> Document:
         "created_at": schedule.created_at,
         "lease": "",
         "claimed_for": schedule.claimed_for,
-        **changeable_fields(schedule, tidy_at),
+        **_plain_fields(schedule),
+        **progress_fields(schedule, standing(schedule), tidy_at),
     }
     return {field: value for field, value in document.items() if value is not None}
 

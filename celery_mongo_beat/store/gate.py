@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeVar
 
+from pymongo import UpdateOne
+
 from celery_mongo_beat.model.envelope import Envelope
-from celery_mongo_beat.model.run import HOLD_IN_LOCK_TTLS, OPEN_STATES
+from celery_mongo_beat.model.run import HOLD_IN_LOCK_TTLS, OPEN_STATES, RUN_STATES
 from celery_mongo_beat.model.stored import Outcomes
 from celery_mongo_beat.store.connection import FORMAT, Document, Part, id_prefix, retried
 from celery_mongo_beat.store.documents import OUTCOME_FIELDS, outcomes_of
@@ -13,6 +15,12 @@ from celery_mongo_beat.store.documents import OUTCOME_FIELDS, outcomes_of
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 3
+
+
+class Start(NamedTuple):
+    envelope: Envelope
+    worker: str
+    retries: int
 
 
 class Entry(NamedTuple):
@@ -29,28 +37,31 @@ class Gate(Part):
     def hold(self) -> timedelta:
         return self.settings.lock_ttl * HOLD_IN_LOCK_TTLS
 
-    def enter(
-        self, envelope: Envelope, worker: str, retries: int, spent: Sequence[str], ago: timedelta
-    ) -> Entry:
+    def enter(self, start: Start, spent: Sequence[str], seconds: float) -> Entry:
         """Record the start, unless another send of this run has started first.
 
         `spent` is for a redelivery: the states in which this same try must not begin again.
         """
-        changes = {
-            **_literals(token=envelope.token, state="running", worker=worker, retries=retries),
-            "started_at": {"$ifNull": ["$started_at", _from_now(-ago)]},
-            "check_at": _from_now(self.hold),
-        }
-        stale = ("ended_at", "expire_at", "worker_died")
-        unspent = {"$not": {"$in": ["$state", list(spent)]}}
-        this_try = {"$and": [{"$eq": ["$retries", retries]}, unspent]}
-        fresh = {"$or": [not spent, {"$lt": [{"$ifNull": ["$retries", -1]}, retries]}, this_try]}
-        before = self._change(envelope, {"$and": [_ours(envelope), fresh]}, changes, stale)
-        tried = before.get("retries", -1)
-        admitted = before.get("token") in (None, envelope.token) and (
-            not spent or tried < retries or (tried == retries and before["state"] not in spent)
+        envelope, update = start.envelope, self._entry(start, spent, timedelta())
+        query, fields = {"_id": str(envelope.id)}, ["token", "state", "retries"]
+        before = self.connection.once(
+            lambda: self.collection.find_one_and_update(query, update, fields, upsert=True) or {},
+            min(seconds, _PATIENCE_SECONDS),
         )
+        tried = before.get("retries", -1)
+        fresh = tried < start.retries or (tried == start.retries and before["state"] not in spent)
+        admitted = before.get("token") in (None, envelope.token) and (fresh or not spent)
         return Entry(admitted, before.get("state") == "lost")
+
+    def enter_late(self, starts: Sequence[tuple[Start, timedelta]]) -> None:
+        """For runs that began, that long ago, while MongoDB was down."""
+        writes = [
+            UpdateOne(
+                {"_id": str(start.envelope.id)}, self._entry(start, RUN_STATES, ago), upsert=True
+            )
+            for start, ago in starts
+        ]
+        self._once(lambda: self.collection.bulk_write(writes, ordered=False))
 
     def leave(self, envelope: Envelope, retries: int, ago: timedelta, **outcome: Any) -> None:
         """Record the end of a run that `enter` admitted."""
@@ -107,27 +118,41 @@ class Gate(Part):
             )
         return known
 
+    def _entry(self, start: Start, spent: Sequence[str], ago: timedelta) -> list[Document]:
+        envelope, worker, retries = start
+        changes = {
+            **_literals(token=envelope.token, state="running", worker=worker, retries=retries),
+            "started_at": {"$ifNull": ["$started_at", _from_now(-ago)]},
+            "check_at": _from_now(self.hold),
+        }
+        unspent = {"$not": {"$in": ["$state", list(spent)]}}
+        this_try = {"$and": [{"$eq": ["$retries", retries]}, unspent]}
+        fresh = {"$or": [not spent, {"$lt": [{"$ifNull": ["$retries", -1]}, retries]}, this_try]}
+        stale = ("ended_at", "expire_at", "worker_died")
+        return _pipeline(envelope, {"$and": [_ours(envelope), fresh]}, changes, stale)
+
     def _change(
         self, envelope: Envelope, condition: Document, changes: Document, stale: Sequence[str]
-    ) -> Document:
-        """Make the record if beat has not, change it on `condition`, and return it as it was."""
-        known = ("app", "name", "uid", "task", "queue", "trigger", "cause", "slot")
-        identity = _literals(v=FORMAT, **{name: getattr(envelope, name) for name in known})
-        kept = {"$not": {"$in": ["$$this.k", list(stale)]}}
-        rest = {
-            "$arrayToObject": {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "cond": kept}}
-        }
-        changed = {"$mergeObjects": [identity, rest, changes]}
-        update = [{"$replaceWith": {"$cond": [condition, changed, "$$ROOT"]}}]
-        before = self._once(
-            lambda: self.collection.find_one_and_update(
-                {"_id": str(envelope.id)}, update, ["token", "state", "retries"], upsert=True
-            )
+    ) -> None:
+        update = _pipeline(envelope, condition, changes, stale)
+        self._once(
+            lambda: self.collection.update_one({"_id": str(envelope.id)}, update, upsert=True)
         )
-        return before or {}
 
     def _once(self, operation: Callable[[], T]) -> T:
         return self.connection.once(operation, _PATIENCE_SECONDS)
+
+
+def _pipeline(
+    envelope: Envelope, condition: Document, changes: Document, stale: Sequence[str]
+) -> list[Document]:
+    """Makes the record if beat has not; on `condition`, changes it and drops its `stale` fields."""
+    known = ("app", "name", "uid", "task", "queue", "trigger", "cause", "slot")
+    identity = _literals(v=FORMAT, **{name: getattr(envelope, name) for name in known})
+    kept = {"$not": {"$in": ["$$this.k", list(stale)]}}
+    rest = {"$arrayToObject": {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "cond": kept}}}
+    changed = {"$mergeObjects": [identity, rest, changes]}
+    return [{"$replaceWith": {"$cond": [condition, changed, "$$ROOT"]}}]
 
 
 def _schedule_of(envelope: Envelope) -> Document:

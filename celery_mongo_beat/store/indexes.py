@@ -3,6 +3,7 @@
 from typing import Any
 
 from pymongo import IndexModel
+from pymongo.errors import NetworkTimeout
 
 from celery_mongo_beat.store.connection import Connection
 
@@ -57,9 +58,13 @@ def ensure_indexes(connection: Connection, *, again: bool = False) -> None:
     key = (connection.key, settings.prefix, bool(settings.queues))
 
     def create() -> None:
-        # A build that outlasts the timeout goes on in the server, and the next try waits for it.
         for name, indexes in _indexes(bool(settings.queues)).items():
-            connection.collection(name).create_indexes(indexes)
+            collection = connection.collection(name)
+            try:
+                collection.create_indexes(indexes)
+            except NetworkTimeout:  # The build goes on in the server, and this waits for it.
+                with connection.taking_long():
+                    collection.create_indexes(indexes)
 
     if again or key not in _made:
         connection.call(create)

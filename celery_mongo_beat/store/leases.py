@@ -16,7 +16,7 @@ from pymongo import UpdateMany
 from celery_mongo_beat.model.schedule import API, Schedule, standing
 from celery_mongo_beat.model.stored import Damaged
 from celery_mongo_beat.store.connection import FORMAT, Document, Part, retried
-from celery_mongo_beat.store.documents import as_update, progress_fields
+from celery_mongo_beat.store.documents import as_update, fence, progress_fields
 from celery_mongo_beat.store.schedules import new_revision
 
 _DAMAGED_RECHECK = timedelta(seconds=10)
@@ -159,8 +159,4 @@ class Leases(Part):
 
     def _fence(self, schedules: Sequence[Schedule], token: str) -> Document:
         # Our own token passes too, which makes a repeated claim harmless.
-        return {
-            "_id": {"$in": [self.id_prefix + schedule.name for schedule in schedules]},
-            "revision": {"$in": [schedule.revision for schedule in schedules]},
-            "lease": {"$in": ["", token]},
-        }
+        return fence(self.id_prefix, schedules) | {"lease": {"$in": ["", token]}}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from celery_mongo_beat.model.schedule import Schedule
 from celery_mongo_beat.model.stored import Damaged, Filter
 from celery_mongo_beat.store import Store
-from celery_mongo_beat.store.schedules import chunks
+from celery_mongo_beat.store.reading import chunks
 from celery_mongo_beat.sync.plan import Conflict, SyncPlan
 from celery_mongo_beat.sync.planner import Planner
 

@@ -17,7 +17,7 @@ from celery_mongo_beat.model.envelope import Envelope
 from celery_mongo_beat.model.run import RUN_STATES
 from celery_mongo_beat.settings import Settings
 from celery_mongo_beat.store.connection import Connection
-from celery_mongo_beat.store.gate import Entry, Gate
+from celery_mongo_beat.store.gate import Entry, Gate, Start
 from celery_mongo_beat.worker.current import CurrentRun, running
 from celery_mongo_beat.worker.keeper import Keeper, Write
 
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _NOT_RUN = trace_ok_t(None, None, None, None)  # as Celery answers for a duplicate of its own
 _POSTPONE_SECONDS = 3
+_RETRY_SECONDS = 0.05
 
 
 class Guard:
@@ -63,22 +64,36 @@ class Guard:
         self.keeper.write_later(lambda _: self.gate.discard(envelope, retries, **outcome))
 
     def _admits(self, task: Any, envelope: Envelope, request: Context) -> bool:
+        keeper, start = self.keeper, Start(envelope, str(request.hostname), request.retries)
         spent: tuple[str, ...] = ()
         if (request.delivery_info or {}).get("redelivered"):
             # `acks_late` asks for unfinished work to be done again. Otherwise an ack was lost.
             spent = ("succeeded",) if task.acks_late else RUN_STATES
-        enter = partial(self.gate.enter, envelope, str(request.hostname), request.retries, spent)
         # A retry has been through here before. Any other message that was sent again may be a copy.
         may_be_copy = envelope.resent and not request.retries
-        while may_be_copy or not self.keeper.in_outage:
-            try:
-                return self._decide(envelope, request, enter(timedelta()))
-            except StoreError as error:
-                self.keeper.failed(error)
-                if may_be_copy and _postponed(task, request):
+        patience, began = self._patience(task, request), time.monotonic()
+        while True:
+            left = patience - (time.monotonic() - (keeper.failing_since or began))
+            if may_be_copy and keeper.records_may_lag:
+                if _postponed(task, request):
                     return False
-        self.keeper.write_later(enter)
-        return True
+                continue
+            if left <= 0 and not may_be_copy:
+                keeper.start_later(start)
+                return True
+            try:
+                entry = self.gate.enter(start, spent, patience if may_be_copy else left)
+                return self._decide(envelope, request, entry)
+            except StoreError as error:
+                keeper.failed(error, since=began)
+                spent = ()  # Our own write may have arrived.
+                time.sleep(_RETRY_SECONDS)
+
+    def _patience(self, task: Any, request: Context) -> float:
+        """How long an outage holds first sends up. The wait counts against a time limit."""
+        limits = (*(request.timelimit or ()), task.time_limit, task.soft_time_limit)
+        lock_ttl = self.gate.settings.lock_ttl.total_seconds()
+        return float(min([lock_ttl, *(limit / 4 for limit in limits if limit)]))
 
     def _decide(self, envelope: Envelope, request: Context, entry: Entry) -> bool:
         if not entry.admitted:

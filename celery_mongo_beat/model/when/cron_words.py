@@ -27,9 +27,10 @@ def cron_in_words(expression: CronExpression) -> str:
 def _described(fields: tuple[str, ...], quartz: bool) -> str:
     from cron_descriptor import Options, get_description  # type: ignore[import-untyped]
 
-    options = Options(
-        day_of_week_start_index_zero=not quartz, use_24hour_time_format=True, locale_code="en_US"
-    )
+    # As attributes, which version 1 takes too: django-celery-beat holds projects to that one.
+    options = Options()
+    options.day_of_week_start_index_zero = not quartz
+    options.use_24hour_time_format, options.locale_code = True, "en_US"
     try:
         words: str = get_description(" ".join(fields), options)
     except Exception:  # It raises several types for valid forms that it does not know.
