@@ -19,6 +19,10 @@ def stored(rig):
     return {each.name: each.next_run_at for each in rig.schedules.list()}
 
 
+def definitions(rig):
+    return {each.name: each.definition for each in rig.schedules.list()}
+
+
 @pytest.fixture
 def rig(make_rig):
     """With one release in the database, and the next in the project's code."""
@@ -57,14 +61,12 @@ def test_a_beat_frozen_mid_sync_does_not_undo_a_later_release(rig):
     old = rig.wait_for_trip("mid-sync")
     rig.project.rewrite(CODE, beat_schedule=entries(kept=DAY, changed=3 * DAY, removed=DAY))
     rig.beat().wait_for_log("Schedules: ")
+    later_release = definitions(rig)
+    assert later_release.keys() == {"kept", "changed", "removed"}
 
     old.process.thaw()
     old.process.wait_until(
         lambda: any(line in old.logs() for line in ("Schedules: ", "Cannot sync")), 60, "its sync"
     )
 
-    def later_release_is_in_force():
-        found = {each.name: each.definition["every"] for each in rig.schedules.list()}
-        return found == {"kept": "1d", "changed": "3d", "removed": "1d"}
-
-    wait_for(later_release_is_in_force, 15, "the later release to be in force")
+    wait_for(lambda: definitions(rig) == later_release, what="the later release to be in force")

@@ -63,7 +63,7 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--slots", type=int, default=100_000, help="at least this many")
-    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--faults", type=int, default=210, help="a few may find no target")
     parser.add_argument("--rate", type=int, default=250, help="slots a second")
     parser.add_argument("--without", choices=SABOTAGE, help="switch this off: the soak must fail")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the logs")
