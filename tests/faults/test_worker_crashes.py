@@ -5,14 +5,14 @@ import pytest
 from devtools.waiting import wait_for
 
 
-def kill_a_worker_at(rig, point, *, then_wait_for=None):
+def kill_a_worker_at(rig, point, *, then_wait_for=None, **next_workers_settings):
     rig.arm(point)
     rig.worker()
     rig.wait_for_trip(point)
     if then_wait_for:
         wait_for(lambda: then_wait_for in states(rig), what=f"a run in state {then_wait_for}")
     rig.redeliver()
-    rig.worker()
+    rig.worker(**next_workers_settings)
 
 
 def states(rig):
@@ -51,3 +51,14 @@ def test_with_early_acks_a_run_is_executed_at_most_once_or_recorded_as_lost(make
 
     assert len(rig.ran() + rig.project.notes("cut-short")) <= 1
     assert states(rig) == ["lost"] or (states(rig) == ["succeeded"] and rig.ran())
+
+
+def test_a_redelivery_is_dropped_although_the_first_reply_is_lost(rig, detour):
+    proxy, route = detour("mongodb")
+    dropped = proxy.drop_reply(b"started_at")
+    rig.beat()
+    rig.owe(["a"], slots=1)
+    kill_a_worker_at(rig, "ended", **route)
+
+    rig.assert_promises_kept()
+    assert dropped.is_set()
