@@ -31,7 +31,8 @@ class MongoScheduler(Scheduler):  # type: ignore[misc]
             check_queues(app, self.settings.queues)
             if self.settings.metrics_port and not find_spec("prometheus_client"):
                 raise SettingsError(
-                    "mongo_beat_metrics_port needs an extra: pip install 'celery-mongo-beat[metrics]'"
+                    "mongo_beat_metrics_port needs an extra: "
+                    "pip install 'celery-mongo-beat[metrics]'"
                 )
         super().__init__(app, *args, **kwargs)
 
