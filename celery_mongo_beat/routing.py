@@ -1,9 +1,11 @@
 """Which queue a task goes to, and whether it is this app's."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from celery.exceptions import QueueNotFound
+from kombu import Exchange
 
 from celery_mongo_beat.errors import SettingsError, invalid, show
 from celery_mongo_beat.model.keys import Keys
@@ -56,9 +58,24 @@ def pin_of(task: Any) -> str | None:
     return None
 
 
-def straight_to(queue: str) -> Keys:
+def straight_to(app: Any, name: str) -> Keys:
     """Options that reach one queue only. A route's exchange or key would outrank `queue` alone."""
-    return {"queue": queue, "exchange": "", "routing_key": queue, "exchange_type": "direct"}
+    queue: Any = name
+    if _shares_its_route(app.amqp.queues, name):
+        # With quorum queues, Celery routes a delayed message by its queue's own binding instead.
+        queue = copy(app.amqp.queues[name])
+        queue.exchange, queue.routing_key = Exchange("", "direct"), name
+    return {"queue": queue, "exchange": "", "routing_key": name, "exchange_type": "direct"}
+
+
+def _shares_its_route(queues: Any, name: str) -> bool:
+    ours = queues.get(name)
+    if ours is None or not ours.exchange or ours.exchange.type == "direct":
+        return False
+    keys = [q.routing_key for q in queues.values() if q is not ours and q.exchange == ours.exchange]
+    if ours.exchange.type != "topic":
+        return bool(keys)
+    return any("*" in k or "#" in k or f".{ours.routing_key}".endswith(f".{k}") for k in keys)
 
 
 def first_send_options(task: Any, args: Any, kwargs: Any, options: Keys) -> Keys:
@@ -68,7 +85,7 @@ def first_send_options(task: Any, args: Any, kwargs: Any, options: Keys) -> Keys
         return options
     if task.app.amqp.router.lookup_route(task.name, args or (), kwargs or {}, options, task):
         return options
-    return options | straight_to(pin)
+    return options | straight_to(task.app, pin)
 
 
 def queue_of(app: Any, name: str, args: Any, kwargs: Mapping[str, Any], options: Keys) -> str:

@@ -101,7 +101,7 @@ class Report:
 
     def _end_outage(self) -> None:
         if self._outage:
-            log.warning("Sending again, after %.1f s", time.monotonic() - self._outage[0])
+            log.warning("Connected again, after %.1f s", time.monotonic() - self._outage[0])
             self._outage = None
 
     def _may_log(self, kind: str, lines: int = 1) -> bool:

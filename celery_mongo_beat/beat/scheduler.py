@@ -16,7 +16,7 @@ from celery_mongo_beat.settings import settings_of
 from celery_mongo_beat.store import Store
 from celery_mongo_beat.store.connection import address_of
 
-_TICK_SECONDS = 1.0
+_TICK_SECONDS = 0.25  # A signal that lands on another thread is handled only after this sleep.
 
 
 class StartRefused(SettingsError, click.ClickException):

@@ -18,7 +18,9 @@ from celery_mongo_beat.store import Store
 log = logging.getLogger(__name__)
 
 _RECONCILE_SECONDS = 0.5
-_WIND_DOWN_SECONDS, _LEAVE_SECONDS = 0.7, 0.3
+_SIGNAL_SECONDS = 0.25
+# pymongo can take another second to end, and all must be over in two.
+_WIND_DOWN_SECONDS, _LEAVE_SECONDS = 0.4, 0.2
 
 
 class Service:
@@ -41,7 +43,8 @@ class Service:
 
     def wait_for_step(self) -> None:
         """Blocks while the engine hangs, which is how Celery's remote ping learns of it."""
-        self._stepped.wait()
+        while not self._stepped.wait(_SIGNAL_SECONDS):
+            pass
         if self._fatal:
             raise self._fatal
         if not self._stopping.is_set():
@@ -54,6 +57,8 @@ class Service:
         self._stopping.set()
         self._stepped.set()
         self._reconciled.set()
+        if self._store_failed and self._engine.presence.problem:
+            return
         self._thread.join(_WIND_DOWN_SECONDS)
         if not self._left:
             self._start(self._leave).join(_LEAVE_SECONDS)

@@ -86,7 +86,8 @@ class Guard:
                 return self._decide(envelope, request, entry)
             except StoreError as error:
                 keeper.failed(error, since=began)
-                spent = ()  # Our own write may have arrived.
+                # Our own write may have arrived.
+                spent = tuple(state for state in spent if state != "running")
                 time.sleep(_RETRY_SECONDS)
 
     def _patience(self, task: Any, request: Context) -> float:

@@ -88,7 +88,7 @@ def _retry_destination(task: Any, options: dict[str, Any]) -> dict[str, Any]:
     if pin is None or options.get("exchange") or options.get("routing_key"):
         return {}
     queue = options.get("queue") or pin or _queue_it_came_from(task)
-    return straight_to(getattr(queue, "name", queue)) if queue else {}
+    return straight_to(task.app, getattr(queue, "name", queue)) if queue else {}
 
 
 def _queue_it_came_from(task: Any) -> Any:
