@@ -5,7 +5,6 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from celery.exceptions import QueueNotFound
-from kombu import Exchange
 
 from celery_mongo_beat.errors import SettingsError, invalid, show
 from celery_mongo_beat.model.keys import Keys
@@ -64,7 +63,7 @@ def straight_to(app: Any, name: str) -> Keys:
     if _shares_its_route(app.amqp.queues, name):
         # With quorum queues, Celery routes a delayed message by its queue's own binding instead.
         queue = copy(app.amqp.queues[name])
-        queue.exchange, queue.routing_key = Exchange("", "direct"), name
+        queue.exchange, queue.routing_key = type(queue.exchange)("", "direct"), name
     return {"queue": queue, "exchange": "", "routing_key": name, "exchange_type": "direct"}
 
 

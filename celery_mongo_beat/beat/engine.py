@@ -1,5 +1,6 @@
 """The beat's step: claim, publish, advance, and the chores between."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,9 +18,12 @@ from celery_mongo_beat.beat.report import Report
 from celery_mongo_beat.beat.sender import Sender
 from celery_mongo_beat.beat.settler import Settler
 from celery_mongo_beat.beat.static import Local
+from celery_mongo_beat.errors import StoreError
 from celery_mongo_beat.model.schedule import standing
 from celery_mongo_beat.store import Store
 from celery_mongo_beat.store.leases import Due
+
+log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.125
 
@@ -166,13 +170,16 @@ class Engine:
         return POLL_SECONDS
 
     def _settle(self, now: datetime) -> float:
-        if self.presence.rank == 0:
-            # After an outage, workers get the time to renew before they are taken for dead.
-            steady = (
-                self.presence.steady_seconds > self._store.settings.lock_ttl.total_seconds() * 2
-            )
-            if self._settler.settle(now, give_up=steady):
+        # After an outage, workers get the time to renew before they are taken for dead.
+        steady = self.presence.steady_seconds > self._store.settings.lock_ttl.total_seconds() * 2
+        try:
+            if self.presence.rank == 0 and self._settler.settle(now, give_up=steady):
                 self._scan.due = 0
+        except StoreError:
+            raise
+        except Exception:  # Whatever is wrong with a record, schedules must go on firing.
+            log.exception("Cannot settle ended runs, and will try again in a minute")
+            return 60
         return POLL_SECONDS
 
     def _gives_way(self, now: datetime, until: float) -> bool:

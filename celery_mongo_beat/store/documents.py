@@ -130,6 +130,8 @@ def from_document(document: Document) -> Schedule | Damaged:
         for field, expected in _TYPES.items():
             if not isinstance(get(field), expected):
                 raise ValueError(f"its field {field!r} is damaged: {show(get(field))}")
+        if any(part not in ("payload", "when") for part in get("local") or ()):
+            raise ValueError(f"its field 'local' is damaged: {show(get('local'))}")
         if document["_id"].partition("/")[2] != document["name"]:
             raise ValueError("its name differs from its _id")
         schedule = Schedule(

@@ -140,6 +140,8 @@ _TALLY_IS_SOUND = {
 
 def _ending(document: Document) -> Ending:
     get = document.get
+    if not isinstance(document["slot"], datetime) or not isinstance(document["name"], str):
+        raise TypeError
     return Ending(
         record_of(document),
         document["uid"],

@@ -33,6 +33,7 @@ def pair(beat):
         ({"$set": {"due_at": "soon"}}, "'due_at'"),
         ({"$set": {"created_at": DatetimeMS(2**62)}}, "'created_at'"),
         ({"$set": {"paused_by": "me"}}, "'paused_by'"),
+        ({"$set": {"local": [5]}}, "'local'"),
     ],
 )
 def test_a_damaged_document_shows_its_cause_and_the_rest_run(pair, database, damage, cause):
@@ -58,6 +59,16 @@ def test_a_repaired_document_sends_what_it_owes(pair, database):
 
     assert slots(pair.run_for(10), "bad") == [utc("09:00")]
     assert pair.schedules.count(state="error") == 0
+
+
+def test_a_damaged_run_record_does_not_hold_up_the_others(pair, database):
+    for run in pair.run_for("1h"):
+        pair.finish(run, "failed")
+    database.celery_beat_runs.update_one({"name": "bad"}, {"$set": {"slot": "never"}})
+
+    pair.tick()
+
+    assert [each.name for each in pair.schedules.list(failing=True)] == ["good"]
 
 
 def test_a_newer_format_is_left_alone(pair, database, start_beat):
