@@ -68,15 +68,21 @@ def test_a_run_that_holds_its_schedule_is_released_after_a_takeover(rig, policy)
     wait_for(lambda: rig.schedules.count(state="finished") == 3, what="the holds to end")
 
 
-def test_a_run_that_was_sent_is_not_also_recorded_as_missed(rig):
+@pytest.mark.parametrize("at_takeover", ["executed", "queued"])
+def test_a_run_that_was_sent_is_not_also_recorded_as_missed(rig, at_takeover):
     rig.arm("publish")
-    rig.worker()
     rig.wait_for_check_in(rig.beat())
     rig.owe(["a"], slots=8, misfire="skip", misfire_threshold=1)
     rig.wait_for_trip("publish")
     late = datetime.now(UTC) + timedelta(seconds=1)
-    wait_for(lambda: datetime.now(UTC) > late)
+    if at_takeover == "executed":
+        rig.worker()
+        rig.wait_for_worker()
+    wait_for(lambda: datetime.now(UTC) > late, what="the threshold to pass")
     rig.beat()
+    if at_takeover == "queued":
+        rig.wait_until_sent()
+        rig.worker()
 
     rig.assert_promises_kept()
     assert rig.schedules.get("a").run_count == len(rig.ran())

@@ -25,7 +25,7 @@ def wait_for_last_slot(rig):
 
 
 def assert_quiet_and_alive(beat):
-    beat.wait_for_log("Sending again")
+    beat.wait_for_log("Connected again")
     assert beat.process.running
     assert "Traceback" not in beat.logs()
     complaints = [line for line in beat.logs().splitlines() if "Cannot" in line]
