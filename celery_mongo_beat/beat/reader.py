@@ -8,7 +8,7 @@ from celery_mongo_beat.beat.firing import Firing
 from celery_mongo_beat.beat.report import Report
 from celery_mongo_beat.beat.static import Local
 from celery_mongo_beat.model import edits
-from celery_mongo_beat.model.plan import Poll, plan
+from celery_mongo_beat.model.plan import Poll, missed_unless_sent, plan
 from celery_mongo_beat.model.schedule import Schedule
 from celery_mongo_beat.model.stored import Damaged
 from celery_mongo_beat.model.values import MILLISECOND, whole_milliseconds
@@ -17,6 +17,7 @@ from celery_mongo_beat.store.leases import Due
 
 _MOST_WEIGHT = 2000
 _SHORTEST_POLL = 0.01
+_TAKEOVER_TTLS = 4  # So much time for a takeover does not count against the misfire threshold.
 
 
 class Read(NamedTuple):
@@ -70,13 +71,18 @@ class Reader:
         asks = "when" in schedule.definition.local and not schedule.paused_by
         poll = self._poll(schedule, now) if asks else None
         planned = schedule._replace(holder=None) if schedule.holder and not held else schedule
-        if schedule.claimed_for and schedule.claimed_for < now:
-            # Too late for `misfire: skip`, unless it has run: then it must count as sent.
+        fresh = plan(planned, at, max(at, now), threshold, poll)
+        if schedule.claimed_for and any(skip.reason == "missed" for skip in fresh.skips):
+            # Too late for `misfire: skip`, but the beat that claimed it may have sent it in time.
             earlier = plan(planned, at, at, threshold, poll)
-            late = earlier.send_by is not None and earlier.send_by < now
-            if late and self._store.runs.recorded([run.id for run in earlier.runs]):
-                return Firing.of(schedule, earlier._replace(send_by=None), due.priority)
-        return Firing.of(schedule, plan(planned, at, max(at, now), threshold, poll), due.priority)
+            prompt = (
+                now <= (earlier.send_by or now) + self._store.settings.lock_ttl * _TAKEOVER_TTLS
+            )
+            if prompt or self._store.runs.recorded([run.id for run in earlier.runs]):
+                fresh = earlier._replace(send_by=None)
+            else:
+                fresh = missed_unless_sent(fresh, earlier)
+        return Firing.of(schedule, fresh, due.priority)
 
     def _poll(self, schedule: Schedule, now: datetime) -> Poll | None:
         cursor, custom = schedule.cursors[0], self._local[schedule.name].when

@@ -70,6 +70,17 @@ def plan(
     return Plan(at, runs, skipped, passed, taken, held, turns.holder, send_by, poll)
 
 
+def missed_unless_sent(late: Plan, earlier: Plan) -> Plan:
+    """Records each run that `late` misses under the run's own id, for a worker to overwrite."""
+    last = {(skip.trigger, skip.last_slot) for skip in late.skips if skip.reason == "missed"}
+    runs = [run for run in earlier.runs if (run.trigger, run.slot) in last]
+    missed = {run.trigger for run in runs}
+    skips = [s for s in late.skips if s.reason != "missed" or s.trigger not in missed]
+    skips += [s for s in earlier.skips if s.reason == "coalesced" and s.trigger in missed]
+    skips += [Skip(run.id, run.trigger, run.slot, run.slot, 1, "missed") for run in runs]
+    return late._replace(skips=tuple(skips))
+
+
 def advance(schedule: Schedule, done: Plan, sent_at: datetime) -> Schedule:
     """The schedule once `done` has been carried out. It may have been edited since the plan."""
     rules = schedule.rules

@@ -25,7 +25,7 @@ class Start(NamedTuple):
 
 class Entry(NamedTuple):
     admitted: bool
-    was_given_up: bool  # beat had recorded it as lost, and ended its hold
+    was_given_up: bool  # beat had recorded it as lost or missed, so it has no hold
 
 
 class Gate(Part):
@@ -51,7 +51,7 @@ class Gate(Part):
         tried = before.get("retries", -1)
         fresh = tried < start.retries or (tried == start.retries and before["state"] not in spent)
         admitted = before.get("token") in (None, envelope.token) and (fresh or not spent)
-        return Entry(admitted, before.get("state") == "lost")
+        return Entry(admitted, before.get("state") in ("lost", "skipped"))
 
     def enter_late(self, starts: Sequence[tuple[Start, timedelta]]) -> None:
         """For runs that began, that long ago, while MongoDB was down."""
@@ -128,7 +128,7 @@ class Gate(Part):
         unspent = {"$not": {"$in": ["$state", list(spent)]}}
         this_try = {"$and": [{"$eq": ["$retries", retries]}, unspent]}
         fresh = {"$or": [not spent, {"$lt": [{"$ifNull": ["$retries", -1]}, retries]}, this_try]}
-        stale = ("ended_at", "expire_at", "worker_died")
+        stale = ("ended_at", "expire_at", "worker_died", "reason", "last_slot")
         return _pipeline(envelope, {"$and": [_ours(envelope), fresh]}, changes, stale)
 
     def _change(

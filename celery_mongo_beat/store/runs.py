@@ -19,6 +19,7 @@ from celery_mongo_beat.store.connection import (
     retried,
 )
 
+_NOT_SKIPPED = {"$ne": "skipped"}
 _RECORD_FIELDS = [field.name for field in fields(RunRecord) if field.name != "id"]
 
 
@@ -96,7 +97,7 @@ class Runs(Part):
     @retried
     def recorded(self, ids: Sequence[str], *, still_open: bool = False) -> set[str]:
         """Those of `ids` that have been sent."""
-        query = {"_id": {"$in": ids}} | ({"state": {"$in": OPEN_STATES}} if still_open else {})
+        query = {"_id": {"$in": ids}, "state": {"$in": OPEN_STATES} if still_open else _NOT_SKIPPED}
         return {each["_id"] for each in self.collection.find(query, ["_id"])} if ids else set()
 
     def less_sent(self, skips: Sequence[tuple[Schedule, Skip]]) -> list[tuple[Schedule, Skip]]:

@@ -5,6 +5,7 @@ from bson import DatetimeMS
 
 from celery_mongo_beat import ConflictError
 from celery_mongo_beat.beat.broker import BrokerError
+from celery_mongo_beat.model.misfire import slot_id
 from tests.harness.stepping import slots, utc
 
 
@@ -139,6 +140,24 @@ def test_a_message_that_the_broker_refuses_does_not_hold_up_its_batch(
         ("error", 0),
         ("active", 1),
     ]
+
+
+def test_under_skip_a_failed_send_is_missed_under_its_own_id(start_beat, own_redis):
+    beat = start_beat(broker_url=own_redis.url)
+    beat.schedules.add("a", task="t", cron="0 * * * *", misfire="skip")
+    beat.run_until(utc("09:59:59.990"))
+    own_redis.stop()
+    with pytest.raises(BrokerError):
+        beat.run_until(utc("10:00"))
+    beat.engine.let_go()
+
+    own_redis.start()
+    beat.clock.set(utc("10:30"))
+
+    assert beat.tick() == []
+    missed = beat.schedules.history("a")[0]
+    uid = beat.schedules.store.schedules.read(["a"])["a"].uid
+    assert (missed.reason, missed.id) == ("missed", slot_id(uid, "", utc("10:00")))
 
 
 def test_a_run_that_the_broker_missed_is_sent_when_it_is_back(start_beat, own_redis):
