@@ -3,6 +3,7 @@
 import math
 import time
 from itertools import chain
+from typing import Any
 
 from benchmarks import workloads
 from benchmarks.lab import Lab
@@ -20,10 +21,10 @@ def burst(
     mixed: bool = False,
     beats: int = 1,
     probe_priority: int = 0,
-    **servers: bool,
+    **set_up: Any,
 ) -> Figures:
     queues = workloads.MIXED_QUEUES if mixed else ("celery",)
-    observer = lab.set_up([*queues, PROBE.queue], **servers)
+    observer = lab.set_up([*queues, PROBE.queue], **set_up)
     observer.focus = instant = _next_instant(lab, count)
     if mixed:
         entries = workloads.mixed_burst(count, instant, zones=lab.scheduler.has_zones)

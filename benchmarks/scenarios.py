@@ -24,6 +24,12 @@ class Scenario:
 SCENARIOS = {
     "burst": Scenario("n schedules due together", burst, (100, 1_000, 10_000)),
     "sustained": Scenario("sends a second with n due", burst, (100_000,), ("sends_per_s",)),
+    "backlog": Scenario(
+        "the same with nothing built ahead",
+        partial(burst, mongo_beat_max_prepared=0),
+        (100_000,),
+        ("sends_per_s",),
+    ),
     "mixed": Scenario("a burst of mixed tasks, queues, zones, crons", partial(burst, mixed=True)),
     "backend": Scenario("a burst with a Redis result backend", partial(burst, result_backend=True)),
     "rabbitmq": Scenario("a burst on RabbitMQ, confirms on", partial(burst, rabbitmq=True)),

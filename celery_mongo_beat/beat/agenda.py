@@ -39,12 +39,12 @@ class Agenda:
         self._spare: Lane[Firing] = Lane()
         self._ignored: set[str] = set()
         self._known: dict[str, Any] = {}  # the revisions of all that are past `unread`
-        self._crowded = False  # The horizon holds too many for one scan, and is read in pages.
+        self.crowded = False  # The horizon holds too many for one scan, and is read in pages.
         self._paged, self._paging_seconds, self._next_pass_at = 0, 0.0, 0.0
         self.cut_short = False  # The last scan did not reach everything that is due.
 
     def scan(self, now: datetime) -> None:
-        until = now + (_NEAR if self._crowded else _HORIZON)
+        until = now + (_NEAR if self.crowded else _HORIZON)
         lanes: tuple[Lane[Any], ...] = (self._later, self._ready, self._spare)
         in_hand = min(sum(lane.count_until(until) for lane in lanes), _PAGE)
         limit = len(self._ignored) + in_hand + CHUNK * self._presence.sharers
@@ -58,8 +58,8 @@ class Agenda:
         new = self._note(found, shared=len(found) >= _SHARED_FROM)
         self._ready.add(self._spare.take_until(now, _MOST_SPARE))
         self.cut_short = not whole and any(each.at <= now for each in new)
-        if len(found) >= CHUNK and not self._crowded:
-            self._crowded, self._paged, self._next_pass_at = True, len(found), 0
+        if len(found) >= CHUNK and not self.crowded:
+            self.crowded, self._paged, self._next_pass_at = True, len(found), 0
 
     def read_urgency(self, now: datetime) -> float:
         own = max(self._unread.urgency(now), self._later.urgency(now))
@@ -82,7 +82,7 @@ class Agenda:
         has_room = prepared < self._store.settings.max_prepared
         if dues := self._unread.take_until(now + (_HORIZON if has_room else _NEAR), count):
             return self._unknown(dues), False
-        if has_room and self._crowded and time.monotonic() >= self._next_pass_at:
+        if has_room and self.crowded and time.monotonic() >= self._next_pass_at:
             self._scan_page(now)
             return [], False
         first = self._unread_spare.first_at
@@ -135,7 +135,7 @@ class Agenda:
         self._paging_seconds += time.monotonic() - began
         most = self._store.settings.max_prepared * self._presence.sharers
         if len(found) < _PAGE or self._paged >= most:
-            self._crowded = self._paged >= CHUNK
+            self.crowded = self._paged >= CHUNK
             self._next_pass_at = time.monotonic() + self._paging_seconds / _PAGING_SHARE
             self._paged, self._paging_seconds = 0, 0
 

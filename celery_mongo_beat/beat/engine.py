@@ -25,11 +25,12 @@ from celery_mongo_beat.store.leases import Due
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.125
+# Polling is nearly all that an idle beat does, so it is no more frequent than is needed.
+_BUSY_POLL, _QUIET_POLL, _SLOW_POLL = 0.1, 0.19, 0.95
 
 _READ_DUE, _READ_AHEAD = 500, 250  # Each is about a tenth of a second's work, or less.
 _IMMINENT = timedelta(milliseconds=30)
-_SOON = timedelta(seconds=2 * POLL_SECONDS)
+_SOON = timedelta(seconds=_QUIET_POLL) + 2 * _IMMINENT
 _BROKER_TIMEOUT_SECONDS = 3
 
 
@@ -63,7 +64,8 @@ class Engine:
         self._settler = Settler(store, report)
         self._check_in = _Chore(self._keep_presence, patience=0.1)
         self._scan = _Chore(self._scan_agenda, patience=0.2)
-        self._chores = (self._check_in, _Chore(self._settle, patience=0.5), self._scan)
+        self._settling = _Chore(self._settle, patience=0.5)
+        self._chores = (self._check_in, self._settling, self._scan)
 
     def step(self) -> float:
         """Returns the seconds until there is more to do."""
@@ -80,7 +82,7 @@ class Engine:
         )
         if urgency > NOTHING:
             work(now)
-        elif self._ledger and not self._gives_way(now, self._ledger.written_at + POLL_SECONDS):
+        elif self._ledger and not self._gives_way(now, self._ledger.written_at + _BUSY_POLL):
             self._advance(now)
         else:
             return ahead and not self._sending_is_imminent(now) and self._read_ahead(now)
@@ -120,6 +122,9 @@ class Engine:
 
     def _advance(self, now: datetime) -> None:
         advanced = self._ledger.advance(now)
+        if not self.presence.awaits_ends and any(each.rules.acts_on_ends for each in advanced):
+            self.presence.awaits_ends = True
+            self._check_in.due = self._settling.due = 0
         next_due = standing(advanced[0]).due_at
         if next_due and next_due < now + _SOON:
             self._scan.due = 0
@@ -127,7 +132,7 @@ class Engine:
     def _read_urgency(self, now: datetime) -> float:
         """In a backlog, what was sent is written before more is begun, which bounds memory."""
         urgency, ledger = self._agenda.read_urgency(now), self._ledger
-        waits = self._agenda.cut_short or time.monotonic() > ledger.written_at + 2 * POLL_SECONDS
+        waits = self._agenda.cut_short or time.monotonic() > ledger.written_at + 2 * _BUSY_POLL
         return NOTHING if urgency > NOTHING and waits and urgency <= ledger.urgency else urgency
 
     def _read_due(self, now: datetime) -> None:
@@ -167,7 +172,7 @@ class Engine:
 
     def _scan_agenda(self, now: datetime) -> float:
         self._agenda.scan(now)
-        return POLL_SECONDS
+        return _BUSY_POLL if self._agenda.crowded else _QUIET_POLL
 
     def _settle(self, now: datetime) -> float:
         # After an outage, workers get the time to renew before they are taken for dead.
@@ -175,12 +180,13 @@ class Engine:
         try:
             if self.presence.rank == 0 and self._settler.settle(now, give_up=steady):
                 self._scan.due = 0
+                return _BUSY_POLL
         except StoreError:
             raise
         except Exception:  # Whatever is wrong with a record, schedules must go on firing.
             log.exception("Cannot settle ended runs, and will try again in a minute")
             return 60
-        return POLL_SECONDS
+        return _QUIET_POLL if self.presence.awaits_ends else _SLOW_POLL
 
     def _gives_way(self, now: datetime, until: float) -> bool:
         return time.monotonic() < until and self._sending_is_imminent(now)

@@ -26,6 +26,7 @@ class Presence:
         self.problem: str | None = None
         self.sync_problem: str | None = None
         self.declared_at: datetime | None = None
+        self.awaits_ends = False
         self.others: list[BeatInfo] = []  # with a recent check-in
         self.rank, self.sharers = 0, 1  # among the beats that have our queues and can send
         self._started_at: datetime | None = None
@@ -60,6 +61,7 @@ class Presence:
             return 0, 0  # We were held up, and would misjudge the others.
         self.others = [each for each in beats if each.id != self.id and each.recent(now)]
         live = [each for each in self.others if not each.stopped]
+        self.awaits_ends |= any(each.awaits_ends for each in self.others)
         queues = set(self._store.settings.queues)
         sharers = [each.id for each in live if set(each.queues) == queues and not each.problem]
         self.rank, self.sharers = sum(each < self.id for each in sharers), len(sharers) + 1
@@ -95,6 +97,7 @@ class Presence:
             declared_at=self.declared_at,
             problem=self.problem,
             sync_problem=self.sync_problem,
+            awaits_ends=self.awaits_ends,
             clock_skew=round((datetime.now(UTC) - now).total_seconds(), 3),
         )
 

@@ -84,6 +84,12 @@ class Rules:
     paused: bool
 
     @property
+    def acts_on_ends(self) -> bool:
+        return (
+            bool(self.then or self.recover or self.pause_after_failures) or self.overlap != "allow"
+        )
+
+    @property
     def children(self) -> list[str]:
         return sorted({link.child for link in self.then})
 

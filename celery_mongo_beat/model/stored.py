@@ -74,6 +74,7 @@ class BeatInfo:
     stopped: bool = False
     problem: str | None = None  # why it cannot send
     sync_problem: str | None = None  # why its declarations are not applied
+    awaits_ends: bool = False  # The app has schedules that act on the end of a run.
     clock_skew: float = 0.0  # seconds that its host is ahead of MongoDB
 
     def recent(self, now: datetime) -> bool:

@@ -108,7 +108,7 @@ class Connection:
     def call(self, operation: Callable[[], T]) -> T:
         """Run `operation`, again after a transient error. It must be safe to repeat."""
         try:
-            return self._retrying.copy()(operation)
+            return self._retrying(operation)
         except (errors.PyMongoError, BSONError) as error:
             raise self.failure(error) from None
 
