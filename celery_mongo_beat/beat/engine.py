@@ -54,6 +54,7 @@ class Engine:
     ) -> None:
         self._store = store
         self._report = report
+        self._longest_poll = longest_poll
         self.presence = presence = Presence(store)
         self.broker = Broker(app, _BROKER_TIMEOUT_SECONDS)
         self._agenda = Agenda(store, presence)
@@ -172,7 +173,7 @@ class Engine:
 
     def _scan_agenda(self, now: datetime) -> float:
         self._agenda.scan(now)
-        return _BUSY_POLL if self._agenda.crowded else _QUIET_POLL
+        return min(_BUSY_POLL if self._agenda.crowded else _QUIET_POLL, self._longest_poll)
 
     def _settle(self, now: datetime) -> float:
         # After an outage, workers get the time to renew before they are taken for dead.
