@@ -49,6 +49,8 @@ _CODEC: CodecOptions[Document] = CodecOptions(
     datetime_conversion=DatetimeConversion.DATETIME_AUTO,
     unicode_decode_error_handler="replace",
 )
+# A standalone MongoDB 8 acknowledges a majority write before it is in the journal, even with `j`.
+_JOURNALED, _MAJORITY = WriteConcern(w=1, j=True), WriteConcern("majority")
 
 _clients: dict[tuple[str, str], pymongo.MongoClient[Document]] = {}
 _clients_lock = threading.Lock()
@@ -71,7 +73,7 @@ class Connection:
         self.settings = settings
         self.key = (settings.url, repr(sorted(settings.client_options.items())))
         self._client: pymongo.MongoClient[Document] | None = None
-        self._collections: dict[str, Collection[Document]] = {}
+        self._collections: dict[tuple[str, bool], Collection[Document]] = {}
         backoff = settings.retry_backoff.total_seconds()
         self._retrying = Retrying(
             retry=retry_if_exception(_is_transient),
@@ -90,16 +92,21 @@ class Connection:
                 DEFAULT_DATABASE,
                 codec_options=_CODEC,
                 read_preference=pymongo.ReadPreference.PRIMARY,
-                write_concern=WriteConcern("majority"),
             )
             self._client = client
         return self._database
 
     def collection(self, name: str) -> Collection[Document]:
+        """One whose writes outlive a crash. It can need the server: ask inside `call` or `once`."""
         database = self.database
-        if name not in self._collections:
-            self._collections[name] = database[self.settings.prefix + name]
-        return self._collections[name]
+        while not (servers := database.client.topology_description.known_servers):
+            self.command("ping")
+        standalone = servers[0].server_type_name == "Standalone"
+        if (name, standalone) not in self._collections:
+            self._collections[name, standalone] = database.get_collection(
+                self.settings.prefix + name, write_concern=_JOURNALED if standalone else _MAJORITY
+            )
+        return self._collections[name, standalone]
 
     def command(self, command: str | Document) -> Document:
         # Unlike a collection, a command does not inherit the database's way of reading dates.

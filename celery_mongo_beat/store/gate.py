@@ -90,12 +90,12 @@ class Gate(Part):
 
     def retake_hold(self, envelope: Envelope) -> bool:
         """For a run that starts after beat gave up on it. False if another run now has the hold."""
-        schedules = self.connection.collection("schedules")
         query = {**_schedule_of(envelope), "v": FORMAT}
         blocked = {"$cond": [{"$in": ["$state", ["active", "finished"]]}, "blocked", "$state"]}
         update = {"holder": envelope.id, "state": blocked, "revision": {"$add": ["$revision", 1]}}
 
         def retake() -> bool:
+            schedules = self.connection.collection("schedules")
             free = query | {"holder": {"$in": [None, envelope.id]}}
             taken = schedules.update_one(free, [{"$set": update}]).matched_count
             return bool(taken) or schedules.find_one(query, {"_id": True}) is None

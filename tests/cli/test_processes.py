@@ -63,7 +63,7 @@ def dead_url():
 
 def test_the_plugin_loads_nothing_that_celery_has_not():
     loaded = modules_loaded_by(
-        "import celery_mongo_beat.cli.plugin", before="import celery.bin.base, celery.bin.worker"
+        "import celery_mongo_beat.cli.plugin", before="import celery.app.utils, celery.bin.worker"
     )
     assert loaded == {"celery_mongo_beat", "celery_mongo_beat.cli", "celery_mongo_beat.cli.plugin"}
 

@@ -1,10 +1,12 @@
 """MongoDB or the broker restarts, is down at the start, or stops answering."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from signal import SIGSTOP
 
 import pytest
 
+from celery_mongo_beat import Schedules, StoreError
 from celery_mongo_beat.health import check_health
 from devtools.servers import Redis
 from devtools.waiting import wait_for
@@ -49,6 +51,21 @@ def test_beat_and_worker_carry_on_after_mongodb_restarts(make_rig, own_mongod, e
     rig.assert_promises_kept()
     assert_quiet_and_alive(beat)
     wait_for(lambda: len(rig.schedules.history(state="succeeded")) == 24, what="every record")
+
+
+def test_a_write_does_not_return_before_it_is_in_the_journal(make_app, own_mongod):
+    if own_mongod.command("buildInfo")["versionArray"][0] < 8:
+        pytest.skip("needs a fail point of MongoDB 8")
+    options = {"mongo_beat_client_options": {"socketTimeoutMS": 1500}}
+    app = make_app(mongo_beat_url=own_mongod.url, mongo_beat_retry_attempts=1, **options)
+    schedules = Schedules(app)
+    schedules.add("a", task="t", every="1h")
+
+    with own_mongod.fail_point("pauseJournalFlusherBeforeFlush"):
+        with suppress(StoreError):  # The flusher may be past that point, for one more flush.
+            schedules.run_now("a")
+        with pytest.raises(StoreError, match="timed out"):
+            schedules.run_now("a")
 
 
 def test_nothing_is_sent_while_mongodb_is_down_at_the_start(make_rig, own_mongod):

@@ -42,7 +42,8 @@ class Accounts:
             slot = record.name, record.slot
             if record.state == "skipped" and record.reason:
                 last = record.last_slot or record.slot
-                covered = (each for each in owed[record.name] if record.slot <= each <= last)
+                slots = owed.get(record.name, ())
+                covered = (each for each in slots if record.slot <= each <= last)
                 self.skipped[record.reason].update((record.name, each) for each in covered)
             elif record.state == "lost":
                 recorded_lost.add(slot)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from celery_mongo_beat import Schedules
 from devtools.clusters import ReplicaSet
 from tests.topologies.metronome import TICK, Metronome
 
@@ -12,6 +13,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 def replicas():
     with ReplicaSet() as replicas:
         yield replicas
+
+
+def test_writes_wait_for_a_majority_whatever_the_url_says(replicas):
+    store = Schedules.connect(f"{replicas.url}&w=1", app_name="billing").store
+    assert store.schedules.collection.write_concern.document == {"w": "majority"}
 
 
 @pytest.mark.parametrize("fault", ["step_down", "kill_primary"])

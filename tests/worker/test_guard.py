@@ -92,7 +92,8 @@ def test_a_scheduled_run_costs_two_round_trips_and_another_task_none(project):
     send_once(p, kwargs={"then": "with copied headers"})
 
     p.wait_for_notes("with copied headers")
-    assert [note["command"] for note in p.notes("mongo")] == ["findAndModify", "update"]
+    connecting, *commands = (note["command"] for note in p.notes("mongo"))
+    assert (connecting, commands) == ("ping", ["findAndModify", "update"])
 
 
 def test_install_guards_a_worker_that_the_celery_command_did_not_start(project):
