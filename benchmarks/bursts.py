@@ -52,6 +52,6 @@ def burst(
 
 def _next_instant(lab: Lab, count: int) -> int:
     """The first that leaves time to store the schedules and start beat."""
-    earliest = time.time() + (lab.options.lead or 10 + count / 4000)
+    earliest = time.time() + (lab.options.lead or 10 + count / 1500)
     step = 1 if lab.scheduler.has_seconds and not lab.options.whole_minute else 60
     return math.ceil(earliest / step) * step

@@ -17,7 +17,8 @@ _NEAR = timedelta(seconds=0.3)
 _PAGE = 5000
 _MOST_SPARE = 10_000
 _SHARED_FROM = 200  # Fewer than this are not worth sharing: whoever is first takes them.
-_LEAD, _LEAD_EACH = timedelta(milliseconds=50), timedelta(microseconds=100)
+# Over twice what a claim takes on a slow machine. A late claim costs far more than an early one.
+_LEAD, _LEAD_EACH = timedelta(milliseconds=50), timedelta(microseconds=400)
 _PAGING_SHARE = 0.05  # of the beat's time
 _AHEAD = -1e18  # the urgency of work that is not due yet
 
