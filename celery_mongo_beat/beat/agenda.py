@@ -12,8 +12,9 @@ from celery_mongo_beat.store.leases import Due
 
 CHUNK = 1000
 
-_HORIZON = timedelta(seconds=30)  # long enough to build the default `max_prepared`
-_NEAR = timedelta(seconds=0.3)
+_HORIZON = timedelta(seconds=60)  # long enough to build the default `max_prepared`
+_MIDDLE, _NEAR = timedelta(seconds=5), timedelta(seconds=0.3)
+_PASS_SECONDS = 1  # between looks at a whole horizon that is not crowded
 _PAGE = 5000
 _MOST_SPARE = 10_000
 _SHARED_FROM = 200  # Fewer than this are not worth sharing: whoever is first takes them.
@@ -45,7 +46,7 @@ class Agenda:
         self.cut_short = False  # The last scan did not reach everything that is due.
 
     def scan(self, now: datetime) -> None:
-        until = now + (_NEAR if self.crowded else _HORIZON)
+        until = now + self._next_reach()
         lanes: tuple[Lane[Any], ...] = (self._later, self._ready, self._spare)
         in_hand = min(sum(lane.count_until(until) for lane in lanes), _PAGE)
         limit = len(self._ignored) + in_hand + CHUNK * self._presence.sharers
@@ -120,6 +121,14 @@ class Agenda:
         times = [self._next_claim()[0] if self._ready else None]
         times += [self._unread.first_at, self._later.first_at]
         return min(filter(None, times), default=None)
+
+    def _next_reach(self) -> timedelta:
+        if self.crowded:
+            return _NEAR
+        if time.monotonic() < self._next_pass_at:
+            return _MIDDLE
+        self._next_pass_at = time.monotonic() + _PASS_SECONDS
+        return _HORIZON
 
     def _next_claim(self) -> tuple[datetime, datetime]:
         """When claiming must begin for all to be ready on time, and the slot that demands it."""
