@@ -115,6 +115,8 @@ class Agenda:
             firings = self._ready.take_until(self._next_claim()[1] + _LEAD, CHUNK)
         for firing in firings:
             self._known.pop(firing.name, None)
+        # Claimed ones leave the pages already read, and other beats claim about as many.
+        self._paged = max(self._paged - len(firings) * self._presence.sharers, 0)
         return firings
 
     def next_work_at(self) -> datetime | None:
@@ -137,7 +139,7 @@ class Agenda:
         return min((items[i].at - _LEAD - _LEAD_EACH * i, items[i].at) for i in marks)
 
     def _scan_page(self, now: datetime) -> None:
-        """Claims shift the pages, so one pass may miss some. The next, or a scan, finds them."""
+        """Writes shift the pages, so one pass may miss some. The next, or a scan, finds them."""
         began = time.monotonic()
         found = self._store.leases.due(now + _HORIZON, _PAGE, skip=self._paged)
         self._note(found, shared=True)

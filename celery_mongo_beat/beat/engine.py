@@ -9,6 +9,7 @@ from typing import Any
 
 from celery_mongo_beat.beat.agenda import Agenda
 from celery_mongo_beat.beat.broker import Broker
+from celery_mongo_beat.beat.garbage import put_off_full_collections
 from celery_mongo_beat.beat.lane import NOTHING
 from celery_mongo_beat.beat.ledger import Ledger
 from celery_mongo_beat.beat.messages import Builder
@@ -82,7 +83,7 @@ class Engine:
             key=lambda choice: choice[0],
         )
         if urgency > NOTHING:
-            work(now)
+            (self._advance if self._ledger.outranks(urgency) else work)(now)
         elif self._ledger and not self._gives_way(now, self._ledger.written_at + _BUSY_POLL):
             self._advance(now)
         else:
@@ -173,6 +174,7 @@ class Engine:
 
     def _scan_agenda(self, now: datetime) -> float:
         self._agenda.scan(now)
+        put_off_full_collections(self._agenda.crowded)
         return min(_BUSY_POLL if self._agenda.crowded else _QUIET_POLL, self._longest_poll)
 
     def _settle(self, now: datetime) -> float:

@@ -39,6 +39,10 @@ class Ledger:
     def urgency(self) -> float:
         return max((each[0].priority for each in self._unwritten), default=NOTHING)
 
+    def outranks(self, urgency: float) -> bool:
+        """Whether a few urgent schedules wait here. They cannot fire again until written."""
+        return any(len(each) <= _FEW and each[0].priority > urgency for each in self._unwritten)
+
     def add(self, firings: list[Firing], sent_at: datetime) -> None:
         if not self._unwritten:
             self.written_at = time.monotonic()
@@ -51,7 +55,8 @@ class Ledger:
         """Write one chunk. Returns its schedules as they now are."""
         # Stragglers go before a burst: one of them may be due again within the second.
         self._unwritten.sort(key=lambda each: (-each[0].priority, len(each) > _FEW))
-        sizes = accumulate(map(len, self._unwritten[:CHUNK]))
+        top = self.urgency
+        sizes = accumulate(len(each) for each in self._unwritten[:CHUNK] if each[0].priority == top)
         count = max(sum(size <= CHUNK for size in sizes), 1)
         firings = [firing for each in self._unwritten[:count] for firing in each]
         sends = [each for firing in firings for each in _sends(firing, now)]

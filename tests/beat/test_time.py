@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from celery.schedules import crontab
+from celery.signals import before_task_publish
 
 from celery_mongo_beat import ValidationError
 from celery_mongo_beat.model.misfire import MOST_CATCH_UP_RUNS
@@ -313,6 +314,23 @@ def test_priority_orders_runs_that_are_due_together(beat, broker_url):
     beat.run_for("1h")
 
     assert [each.task for each in messages(broker_url)] == ["high", "usual", "low"]
+
+
+def test_an_urgent_schedule_is_free_to_fire_again_before_lesser_runs_are_sent(beat):
+    beat.schedules.add("high", task="high", cron="0 9 * * *", priority=9)
+    beat.schedules.add("low", task="low", cron="0 9 * * *")
+    counts = {}
+
+    def note(sender, **_):
+        counts[sender] = beat.schedules.get("high").run_count
+
+    before_task_publish.connect(note)
+    try:
+        beat.run_for("1h")
+    finally:
+        before_task_publish.disconnect(note)
+
+    assert counts == {"high": 0, "low": 1}
 
 
 def test_each_trigger_has_its_own_kwargs_zone_and_misfire_rule(beat):
