@@ -72,12 +72,16 @@ class Leases(Part):
     @retried
     def claim(self, token: str, claims: Sequence[tuple[Schedule, datetime]]) -> set[str]:
         """Lease each schedule for the slots up to its time. Returns the names that were won."""
-        by_time: dict[datetime, list[Schedule]] = defaultdict(list)
+        alike: dict[tuple[datetime | None, datetime], list[Schedule]] = defaultdict(list)
         for schedule, claimed_for in claims:
-            by_time[claimed_for].append(schedule)
+            alike[schedule.claimed_for, claimed_for].append(schedule)
         writes = [
-            UpdateMany(self._fence(group, token), {"$set": {"lease": token, "claimed_for": at}})
-            for at, group in by_time.items()
+            UpdateMany(
+                # A claim keeps the revision. One that came and went since the plan may have sent.
+                self._fence(group, token) | {"$or": [{"claimed_for": seen}, {"lease": token}]},
+                {"$set": {"lease": token, "claimed_for": at}},
+            )
+            for (seen, at), group in alike.items()
         ]
         won = self.collection.bulk_write(writes, ordered=False).matched_count
         schedules = [schedule for schedule, _ in claims]
