@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -26,12 +27,14 @@ log = logging.getLogger(__name__)
 _NOT_RUN = trace_ok_t(None, None, None, None)  # as Celery answers for a duplicate of its own
 _POSTPONE_SECONDS = 3
 _RETRY_SECONDS = 0.05
+_MOST_RESENT_SLOTS = 100
 
 
 class Guard:
     def __init__(self, settings: Settings) -> None:
         self.gate = Gate(Connection(settings))
         self._keepers: dict[int, Keeper] = {}
+        self._resent_slots: deque[float] = deque(maxlen=_MOST_RESENT_SLOTS)
 
     @property
     def keeper(self) -> Keeper:
@@ -69,8 +72,8 @@ class Guard:
         if (request.delivery_info or {}).get("redelivered"):
             # `acks_late` asks for unfinished work to be done again. Otherwise an ack was lost.
             spent = ("succeeded",) if task.acks_late else RUN_STATES
-        # A retry has been through here before. Any other message that was sent again may be a copy.
-        may_be_copy = envelope.resent and not request.retries
+        # A retry has been through here before.
+        may_be_copy = not request.retries and self._slot_was_resent(envelope)
         patience, began = self._patience(task, request), time.monotonic()
         while True:
             left = patience - (time.monotonic() - (keeper.failing_since or began))
@@ -89,6 +92,14 @@ class Guard:
                 # Our own write may have arrived.
                 spent = tuple(state for state in spent if state != "running")
                 time.sleep(_RETRY_SECONDS)
+
+    def _slot_was_resent(self, envelope: Envelope) -> bool:
+        """A first send can arrive after its copy. Batches fail whole, so any resend is a sign."""
+        slot = envelope.slot.timestamp()
+        known = slot in self._resent_slots
+        if envelope.resent and not known:
+            self._resent_slots.append(slot)
+        return known or envelope.resent
 
     def _patience(self, task: Any, request: Context) -> float:
         """How long an outage holds first sends up. The wait counts against a time limit."""

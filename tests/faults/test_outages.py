@@ -107,6 +107,29 @@ def test_a_first_send_runs_while_mongodb_is_down_and_a_copy_waits(make_rig, own_
     wait_for(lambda: rig.schedules.history("a", state="succeeded"), what="the run's record")
 
 
+def test_a_first_send_that_its_copy_overtook_waits_for_mongodb(make_rig, own_mongod):
+    rig = make_rig(mongo_beat_url=own_mongod.url)
+    rig.arm("last-check", SIGSTOP)
+    slow = rig.beat()
+    rig.owe(["a"], slots=1)
+    rig.wait_for_trip("last-check")
+    rig.beat()
+    worker = rig.worker(**IMPATIENT)
+    wait_for(lambda: rig.schedules.history("a", state="succeeded"), what="the copy's run")
+    worker.process.freeze()
+    slow.process.thaw()
+    rig.wait_for_check_in(slow)
+    own_mongod.kill()
+
+    worker.process.thaw()
+    wait_for(lambda: worker.logs().count("] received") >= 3 or len(rig.ran()) > 1)
+    assert len(rig.ran()) == 1
+    own_mongod.start()
+
+    worker.wait_for_log("Dropped a copy")
+    rig.assert_promises_kept()
+
+
 def test_copies_do_not_overtake_starts_that_a_worker_has_yet_to_record(rig, detour):
     proxy, route = detour("mongodb")
     rig.arm("publish")
