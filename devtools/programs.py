@@ -3,7 +3,6 @@
 `python -m devtools.programs [PROGRAM[=VERSION] ...]` installs ahead of time.
 """
 
-import asyncio
 import fcntl
 import functools
 import os
@@ -47,22 +46,19 @@ def install(package: str, version: str | None = None) -> Path:
             shutil.rmtree(prefix, ignore_errors=True)
             spec = f"{package} {version}.*" if version else package
             print(f"Installing {spec} from conda-forge into {prefix}", file=sys.stderr)
-            try:
-                asyncio.run(_download(spec, prefix))
-            except Exception as error:  # rattler's errors share no base class
-                raise RuntimeError(
-                    f"cannot install {spec} from conda-forge; put it on PATH instead: {error}"
-                ) from error
+            _download(spec, prefix)
             complete.write_text(str(prefix))
     return prefix
 
 
-async def _download(spec: str, prefix: Path) -> None:
-    import rattler  # slow to import, and most runs install nothing
-
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=machine)
-    await rattler.install(records, prefix, show_progress=False)
+def _download(spec: str, prefix: Path) -> None:
+    script = Path(__file__).with_name("download.py")
+    done = subprocess.run([sys.executable, "-P", script, spec, prefix], stderr=subprocess.PIPE)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace")[-1000:]
+        raise RuntimeError(
+            f"cannot install {spec} from conda-forge; put it on PATH instead:\n{cause}"
+        )
 
 
 @functools.cache
