@@ -44,7 +44,10 @@ def test_a_new_trigger_neither_loses_nor_repeats_the_claimed_slot(rig, halted_at
     go_on()
 
     rig.assert_promises_kept()
-    assert (len(rig.ran("a")), rig.schedules.get("a").run_count) == (1, 1)
+    assert len(rig.ran("a")) == 1
+    # If the worker starts it before the edit, no beat ever counts it: see docs/guarantees.md.
+    counts = (0, 1) if (point, signal) == ("publish", SIGKILL) else (1,)
+    assert rig.schedules.get("a").run_count in counts
 
 
 @FATES
