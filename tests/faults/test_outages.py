@@ -48,9 +48,11 @@ def test_beat_and_worker_carry_on_after_mongodb_restarts(make_rig, own_mongod, e
     wait_for_last_slot(rig)
     own_mongod.start()
 
+    rig.wait_until_sent()
+    # First, since the worker puts resent runs off for a few seconds after an outage.
+    wait_for(lambda: len(rig.schedules.history(state="succeeded")) == 24, what="every record")
     rig.assert_promises_kept()
     assert_quiet_and_alive(beat)
-    wait_for(lambda: len(rig.schedules.history(state="succeeded")) == 24, what="every record")
 
 
 def test_a_write_does_not_return_before_it_is_in_the_journal(make_app, own_mongod):
