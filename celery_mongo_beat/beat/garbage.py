@@ -3,7 +3,7 @@
 import gc
 
 _USUAL = gc.get_threshold()
-_RARELY = 1000  # young collections to a full one: more than the default `max_prepared` causes
+_RARELY = 1000  # middle collections to a full one: more than the default `max_prepared` causes
 
 
 def put_off_full_collections(wanted: bool) -> None:

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from celery import Celery
 
 from celery_mongo_beat import Schedules
 
@@ -11,10 +10,8 @@ SLOT = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 @pytest.fixture
-def store(mongo_url):
-    app = Celery("proj", set_as_current=False)
-    app.conf.mongo_beat_url = mongo_url
-    schedules = Schedules(app)
+def store(make_app):
+    schedules = Schedules(make_app())
     schedules.add("a", task="t", every="1m")
     return schedules.store
 
